@@ -1,0 +1,1 @@
+"""Data set names, loading and fair subsets."""

@@ -1,0 +1,25 @@
+"""The errors that users see as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Bad usage or input. The message names the cause and what to do."""
+
+
+class MissingDataError(UserError):
+    """A data set is not on this machine."""
+
+
+class UnsupportedError(Exception):
+    """A component cannot serve this data. Its cells are skipped with the message as the reason."""
+
+
+def unknown(what: str, name: str, valid: Iterable[str], hint: str = "") -> UserError:
+    """The error for a name that is not among the valid ones, with the nearest of them."""
+    choices = sorted(set(valid))
+    near = get_close_matches(name.lower(), choices, n=3, cutoff=0.6)
+    guess = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+    listed = ", ".join(choices) or "none"
+    return UserError(f"Unknown {what} {name!r}.{guess} Valid: {listed}. {hint}".strip())

@@ -1,0 +1,1 @@
+"""Runs tasks in isolated workers, here or on a cluster."""

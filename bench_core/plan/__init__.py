@@ -1,0 +1,1 @@
+"""Turns a suite into keyed cells and the tasks that fill them."""

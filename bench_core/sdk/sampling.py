@@ -1,0 +1,45 @@
+"""Randomness that belongs to a sample, so that no prediction depends on order or batch."""
+
+import zlib
+from itertools import pairwise
+
+import numpy as np
+
+from bench_core.sdk.kinds import Array, Data, Events, Latencies, Spikes
+
+
+def sample_seeds(data: Data, seed: int) -> Array:
+    """One uint64 a sample, which depends on its content and `seed` alone."""
+    if isinstance(data, Events):
+        sums = [
+            zlib.crc32(data.times_ms[a:b].data, zlib.crc32(data.afferents[a:b].data))
+            for a, b in pairwise(data.starts)
+        ]
+    else:
+        sums = [zlib.crc32(row) for row in data.flat]
+    mixed = np.array(sums, np.uint64) ^ np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(odd)
+    return mixed ^ (mixed >> np.uint64(32))
+
+
+def as_events(code: Spikes, seed: int = 0) -> Events:
+    """Any spike code as events. Rates are drawn as Poisson trains: convert them by the batch."""
+    if isinstance(code, Events):
+        return code
+    if isinstance(code, Latencies):
+        order = np.argsort(code.flat, axis=1, kind="stable")
+        times = np.take_along_axis(code.flat, order, axis=1)
+        fired = np.isfinite(times)
+        starts = np.concatenate(([0], np.cumsum(fired.sum(axis=1))))
+        return Events(starts, times[fired], order[fired], code.width, code.window_ms)
+    trains, sources = [np.empty(0)], [np.empty(0, int)]
+    for rates, own_seed in zip(code.flat, sample_seeds(code, seed), strict=True):
+        rng = np.random.default_rng(own_seed)
+        counts = rng.poisson(rates * (code.window_ms / 1000))
+        sources.append(rng.permutation(np.repeat(np.arange(code.width), counts)))
+        trains.append(np.sort(rng.random(counts.sum())) * code.window_ms)
+    starts = np.cumsum([len(train) for train in trains])
+    return Events(
+        starts, np.concatenate(trains), np.concatenate(sources), code.width, code.window_ms
+    )

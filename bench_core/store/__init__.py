@@ -1,0 +1,1 @@
+"""Keeps records, failures and runs."""

@@ -1,0 +1,94 @@
+"""A run's results in memory: all that reports are made from."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bench_core.hooks import Citation
+from bench_core.sdk import Array, Costs
+from bench_core.suite.layout import Layout
+
+Status = Literal["ok", "failed", "skipped", "stale", "pending"]
+
+
+class ModelInfo(BaseModel):
+    """One competitor: a model with one value for each swept parameter."""
+
+    label: str  # unique in the run: "csnn" or "csnn[tempotron.epochs=5]"
+    name: str  # the label without the swept values
+    base: str = ""  # the registered model, if it has that model's chain: "stdp" for "stdp-400"
+    swept: dict[str, Any] = {}  # {"tempotron.epochs": 5}
+    at_test: dict[str, Any] = {}  # the AT_TEST parameters, which tables state
+    overridden: dict[str, Any] = {}  # what the user set on the command line, beyond the suite
+    chain: list[str] = []
+    note: str = ""
+    citation: Citation | None = None
+
+
+class SetInfo(BaseModel):
+    """One training or test set."""
+
+    name: str  # "mnist+jitter@2"
+    base: str  # "mnist", or the user's path
+    short: str  # the name without the base: "basic", "bg", "jitter@2", "basic,bg"
+    stands_for: str = ""  # the public data set behind the base, if any: "mnist" for "mnist-5k"
+    variant: str = "basic"  # `short` without the level
+    level: float | None = None
+    level_name: str = ""
+    classes: list[str] = []
+    notes: list[str] = []  # the base's note and the variants' caveats
+    citation: Citation | None = None
+
+
+class RunInfo(BaseModel):
+    """What was asked for. Models and sets are in the order that tables show."""
+
+    suite: str
+    title: str
+    layout: Layout
+    models: list[ModelInfo]
+    sets: list[SetInfo]
+    citation: Citation | None = None
+    provenance: dict[str, list[str]] = {}  # the distinct values over the records: {"torch": [...]}
+
+
+@dataclass(slots=True)
+class Cell:
+    """One model, fitted on one training subset with one seed, on one test set.
+
+    Only a cell whose status is "ok" has measurements. `None` means unknown.
+    """
+
+    model: str  # a ModelInfo.label
+    train_set: str  # a SetInfo.name
+    test_set: str
+    train_size: int
+    seed: int
+    status: Status
+    reason: str = ""  # why it is not ok
+    n_test: int | None = None
+    accuracy: float | None = None
+    train_accuracy: float | None = None
+    silent_rate: float | None = None
+    tie_rate: float | None = None
+    chosen: str = ""  # the values that validation selected: "tempotron.epochs=5"
+    fit_s: float | None = None  # all stages, without compilation
+    predict_s: float | None = None  # all stages on the whole test set, without compilation
+    peak_bytes: int | None = None
+    costs: Costs = field(default_factory=Costs)  # of the whole chain
+    input_neurons: float | None = None  # the share of `costs.neurons` before the classifier
+    # Empty for reference results. "labels" and "predictions" index SetInfo.classes;
+    # "diagnostics/NAME" come from the fit. A chain of several stages adds one test image's way:
+    # "way/image" (C, H, W); "way/features/STAGE"; "way/spikes" (2, n) as times in ms and
+    # afferents; "way/times_ms", "way/volts" (classes, times), "way/threshold"; and "way/index",
+    # the image's row in "labels".
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass
+class Results:
+    """Every planned cell of one run, in the order of the plan."""
+
+    info: RunInfo
+    cells: list[Cell]

@@ -1,0 +1,108 @@
+"""The format of a suite file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from bench_core.suite.layout import Layout
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _flattened(table: Any, prefix: str = "") -> Any:
+    """Undoes TOML's nesting of unquoted dotted keys."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        inner = isinstance(value, dict)
+        flat.update(_flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value})
+    return flat
+
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Sizes = Annotated[list[Count | Literal["all"]], BeforeValidator(_listed), Field(min_length=1)]
+Values = Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]
+Settings = Annotated[dict[str, Values], BeforeValidator(_flattened)]
+
+
+class Section(BaseModel):
+    """A table of the file. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class ModelSpec(Section):
+    """`[model.NAME]`: defines a model, or adjusts the registered one of that name."""
+
+    base: str | None = None
+    """The model to start from. Default: the registered model called NAME."""
+    chain: Names | None = None
+    """The stages of a new model, in place of `base`: names or `file.py:Class`."""
+    replace: dict[str, str] = {}
+    """Stages to swap, by name or by role: `{ encoder = "./mine.py:MyCode" }`."""
+    set: Settings = {}
+    """Parameters as `"stage.parameter" = value`. A list is a sweep."""
+    select: bool | None = None
+    """As the suite's `select`, for this model."""
+    sizes: Sizes | None = None
+    """This model's training sizes, in place of the suite's."""
+    max_seeds: Count | None = None
+    """At most this many repeats, for a model that takes hours."""
+    note: str = ""
+    """A footnote for this model's results."""
+
+
+class Slurm(Section):
+    """`[slurm]`: what each job asks for."""
+
+    partition: str | None = None
+    """The partition. Default: the cluster's."""
+    account: str | None = None
+    """The account to charge."""
+    minutes: Count = 240
+    """A job's time limit."""
+    memory_gb: Annotated[float, Field(gt=0)] | None = None
+    """A job's memory. Default: the cluster's."""
+    cpus: Count = 1
+    """A job's cores. It runs one worker on each."""
+    throttle: Count = 32
+    """How many jobs run at once."""
+
+
+class Suite(Section):
+    """A grid of models, training sets, test sets, sizes and seeds."""
+
+    title: str = ""
+    """The heading of the reports. Default: the suite's name."""
+    data: Names = ["mnist", "mnist-5k"]
+    """The base data set, as a name or a path. Of several, the first that is on the machine."""
+    models: list[str] = []
+    """Registered names, NAMEs of `[model.NAME]`, `module:Class` or `file.py:Class`."""
+    train: Names = ["basic"]
+    """Training sets: `basic` or a variant of the base (`bg`), or a full name (`kmnist+bg`)."""
+    test: Names | None = None
+    """Test sets, named likewise. Default: the same as `train`."""
+    pairs: Literal["all", "matched"] = "all"
+    """Score each fit on all test sets, or only on the one that matches its training set."""
+    sizes: Sizes = [1000]
+    """Numbers of training images, or `"all"`."""
+    shrink: bool = False
+    """Run a size that the data cannot serve on all the images that it has, and do not skip it."""
+    seeds: Count = 3
+    """The number of repeats."""
+    set: Settings = {}
+    """Parameters as `"[model.][stage.]parameter" = value`. A list is a sweep."""
+    select: bool = False
+    """Choose each cell's sweep value on validation images, and do not report every value."""
+    model: dict[str, ModelSpec] = {}
+    """Definitions and adjustments of models."""
+    plugins: list[str] = []
+    """Python files with hook implementations, as for `--plugin`."""
+    slurm: Slurm = Slurm()
+    """Resources for `--executor slurm`."""
+    report: Layout = Layout()
+    """Tables, figures and published figures."""

@@ -1,0 +1,1 @@
+"""The built-in plugins, one subpackage a family. Each registers in its `plugin.py`."""

@@ -1,0 +1,1 @@
+"""Classifiers simulated by Brian2."""

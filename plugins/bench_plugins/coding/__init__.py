@@ -1,0 +1,1 @@
+"""Encoders from features to spikes, and test-time damage to spikes."""

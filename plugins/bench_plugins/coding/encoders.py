@@ -1,0 +1,86 @@
+"""Encoders: one neuron for each feature, which turns its activation into spikes."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Gt, Lt
+
+from bench_core.sdk import Array, Costs, Features, Latencies, Rates
+
+Window = Annotated[float, Gt(0), "How long one image is shown."]
+
+
+def _activations(data: Features) -> Array:
+    low, high = data.values.min(initial=0), data.values.max(initial=0)
+    if not (low >= 0 and high <= 1 + 1e-5):
+        raise ValueError(
+            f"an encoder needs features in [0, 1], but these span {low:g} to {high:g}: "
+            "scale the extractor's output"
+        )
+    return data.flat
+
+
+def _rate_costs(code: Rates) -> Costs:
+    expected = code.flat.sum(axis=1, dtype=np.float64).mean() * code.window_ms / 1000
+    return Costs.only(neurons=code.width, spikes=float(expected))
+
+
+@dataclass
+class Latency:
+    """Eq. 3 of Xu et al.: activation A fires once, at T - T·A. An activation of 0 is silent."""
+
+    takes: ClassVar = Features
+    gives: ClassVar = Latencies
+
+    window_ms: Window = 30.0
+    floor: Annotated[float, Ge(0), Lt(1), "Activations up to this one do not fire."] = 0.0
+
+    def transform(self, data: Features) -> Latencies:
+        activation = _activations(data)
+        times = np.maximum(1 - activation, 0)
+        times *= self.window_ms
+        return Latencies(np.where(activation > self.floor, times, np.inf), self.window_ms)
+
+    def costs(self, data: Features) -> Costs:
+        spikes = float(np.isfinite(self.transform(data).values).sum(axis=1).mean())
+        width = data.width
+        return Costs.only(neurons=width, spikes=spikes, outputs=width, zero_outputs=width - spikes)
+
+
+@dataclass
+class Poisson:
+    """A Poisson train whose rate is proportional to the activation."""
+
+    takes: ClassVar = Features
+    gives: ClassVar = Rates
+
+    max_hz: Annotated[float, Gt(0), "The rate at activation 1."] = 100.0
+    window_ms: Window = 100.0
+
+    def transform(self, data: Features) -> Rates:
+        return Rates(_activations(data) * np.float32(self.max_hz), self.window_ms)
+
+    def costs(self, data: Features) -> Costs:
+        return _rate_costs(self.transform(data))
+
+
+@dataclass
+class Threshold:
+    """A binary code (Hussain et al. 2014): fast Poisson trains above the level, else slow."""
+
+    takes: ClassVar = Features
+    gives: ClassVar = Rates
+
+    level: Annotated[float, Ge(0), Lt(1), "Activations above this one count as 1."] = 0.5
+    high_hz: Annotated[float, Gt(0), "The rate for a 1."] = 250.0
+    low_hz: Annotated[float, Ge(0), "The rate for a 0."] = 1.0
+    window_ms: Window = 200.0
+
+    def transform(self, data: Features) -> Rates:
+        on = _activations(data) > self.level
+        rates = np.where(on, np.float32(self.high_hz), np.float32(self.low_hz))
+        return Rates(rates, self.window_ms)
+
+    def costs(self, data: Features) -> Costs:
+        return _rate_costs(self.transform(data))

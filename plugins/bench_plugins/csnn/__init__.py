@@ -1,0 +1,1 @@
+"""CSNN and S1C1-SNN (Xu et al. 2018)."""

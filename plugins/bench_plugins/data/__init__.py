@@ -1,0 +1,1 @@
+"""Data sets, readers for users' files, and variants."""

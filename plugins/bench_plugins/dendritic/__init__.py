@@ -1,0 +1,1 @@
+"""The dendritic NL-cell (Hussain, Liu and Basu 2014)."""

@@ -1,0 +1,51 @@
+"""The publications that the built-in plugins follow."""
+
+from bench_core.hooks import Citation
+
+XU_2018 = Citation(
+    "xu2018csnn",
+    ("Xu, Qi", "Qi, Yu", "Yu, Hang", "Shen, Jiangrong", "Tang, Huajin", "Pan, Gang"),
+    "CSNN: An Augmented Spiking based Framework with Perceptron-Inception",
+    "International Joint Conference on Artificial Intelligence",
+    2018,
+)
+HUSSAIN_2014 = Citation(
+    "hussain2014margin",
+    ("Hussain, Shaista", "Liu, Shih-Chii", "Basu, Arindam"),
+    "Improved Margin Multi-Class Classification using Dendritic Neurons with Morphological "
+    "Learning",
+    "IEEE International Symposium on Circuits and Systems",
+    2014,
+)
+DIEHL_2015 = Citation(
+    "diehl2015stdp",
+    ("Diehl, Peter U.", "Cook, Matthew"),
+    "Unsupervised learning of digit recognition using spike-timing-dependent plasticity",
+    "Frontiers in Computational Neuroscience",
+    2015,
+    journal=True,
+)
+OCONNOR_2013 = Citation(
+    "oconnor2013dbn",
+    ("O'Connor, P.", "Neil, D.", "Liu, S.-C.", "Delbruck, T.", "Pfeiffer, M."),
+    "Real-Time Classification and Sensor Fusion with a Spiking Deep Belief Network",
+    "Frontiers in Neuroscience",
+    2013,
+    journal=True,
+)
+BRADER_2007 = Citation(
+    "brader2007stop",
+    ("Brader, J. M.", "Senn, W.", "Fusi, S."),
+    "Learning Real-World Stimuli in a Neural Network with Spike-Driven Synaptic Dynamics",
+    "Neural Computation",
+    2007,
+    journal=True,
+)
+LECUN_1998 = Citation(
+    "lecun1998mnist",
+    ("LeCun, Y.", "Bottou, L.", "Bengio, Y.", "Haffner, P."),
+    "Gradient-Based Learning Applied to Document Recognition",
+    "Proceedings of the IEEE",
+    1998,
+    journal=True,
+)

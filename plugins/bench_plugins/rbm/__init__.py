@@ -1,0 +1,1 @@
+"""The spiking deep belief network (O'Connor et al. 2013)."""

@@ -1,0 +1,1 @@
+"""The stop-learning network (Brader, Senn and Fusi 2007)."""

@@ -1,0 +1,1 @@
+"""CSNN's neuron budget with a stronger front end."""
