@@ -1,0 +1,195 @@
+"""Xu et al. 2018, Eq. 1, 2 and 4 to 7, solved from one input spike to the next with no time grid.
+
+Eq. 4 and 5 make the potential a difference of two traces, V = slow - fast. An input spike adds
+V_base times its weight to both, and they decay with τm and τs. With r = τm/τs and
+u = exp(-s/τm), the potential s after an input is
+
+    V = slow·u - fast·u^r,
+
+which has a maximum only if 0 < slow < r·fast: at u^(r-1) = slow / (r·fast), of slow·u·(1 - 1/r).
+The traces are carried from spike to spike, so no window is too long for float32.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bench_core.sdk import Array, Events
+from bench_plugins.jit import kernel
+
+THRESHOLD = 1.0
+
+
+class Neuron(NamedTuple):
+    """The constants of a LIF neuron, in ms."""
+
+    tau_m: float
+    tau_s: float
+    refractory: float
+    rise: float  # from an input spike to the top of its PSP
+    v_base: float  # makes that top 1
+
+
+def lif_neuron(tau_m: float, tau_s: float, refractory: float) -> Neuron:
+    rise = math.log(tau_m / tau_s) / (1 / tau_s - 1 / tau_m)
+    v_base = 1 / (math.exp(-rise / tau_m) - math.exp(-rise / tau_s))
+    return Neuron(float(tau_m), float(tau_s), float(refractory), rise, v_base)
+
+
+class Intervals(NamedTuple):
+    """The stretches from each input spike to the next one, or to the end of its sample."""
+
+    starts: Array  # sample i owns starts[i]:starts[i + 1]
+    afferents: Array
+    begins: Array
+    ends: Array
+    decay: Array  # of the slow trace over the stretch
+    extra: Array  # the fast trace decays by decay * extra
+
+
+def intervals(events: Events, neuron: Neuron, duration: float) -> Intervals:
+    begins = events.times_ms.clip(0, duration)
+    ends = np.roll(begins, -1)
+    ends[events.starts[events.starts > 0] - 1] = duration
+    gaps = begins - ends
+    decay = np.exp(gaps / np.float32(neuron.tau_m))
+    extra = np.exp(gaps * np.float32(1 / neuron.tau_s - 1 / neuron.tau_m))
+    return Intervals(events.starts, events.afferents, begins, ends, decay, extra)
+
+
+@kernel()
+def find_peaks(inputs: Intervals, sample: int, weights: Array, neuron: Neuron) -> tuple:
+    """The maximum of Eq. 4 for every neuron, and its time. Both are 0 if V never exceeds 0."""
+    starts, afferents, begins, ends, decay, extra = inputs
+    size = weights.shape[1]
+    slow, fast = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    peaks, times = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    r = np.float32(neuron.tau_m / neuron.tau_s)
+    share, root = np.float32(1 - 1 / r), np.float32(1 / (r - 1))
+    for k in range(starts[sample], starts[sample + 1]):
+        source, end, u, q = np.uint32(afferents[k]), ends[k], decay[k], extra[k]
+        turns = False
+        for j in range(size):
+            slow[j] += weights[source, j]
+            fast[j] += weights[source, j]
+            turns |= _turns(slow[j], r * fast[j], q) & (slow[j] * share > peaks[j])
+        if turns:
+            for j in range(size):
+                if _turns(slow[j], r * fast[j], q) & (slow[j] * share > peaks[j]):
+                    log_u = root * np.log(slow[j] / (r * fast[j]))
+                    top = slow[j] * share * np.exp(log_u)
+                    if top > peaks[j]:
+                        peaks[j], times[j] = top, begins[k] - neuron.tau_m * log_u
+        if end > begins[k]:
+            for j in range(size):
+                slow[j] *= u
+                fast[j] *= u * q
+                volts, best = slow[j] - fast[j], peaks[j]
+                times[j] = end if volts > best else times[j]
+                peaks[j] = max(volts, best)
+    peaks *= np.float32(neuron.v_base)
+    return peaks, times
+
+
+@kernel(inline="always")
+def _turns(slow: float, r_fast: float, extra: float) -> bool:
+    """Whether V rises at the start of a stretch and falls at its end."""
+    return (r_fast * extra < slow) & (slow < r_fast)
+
+
+@kernel()
+def learn(
+    inputs: Intervals, targets: Array, weights: Array, neuron: Neuron, rate: float, margin: float
+) -> int:
+    """Applies Eq. 7 after each sample, and returns the number of errors.
+
+    `targets` (samples, neurons) says which neurons should fire.
+    """
+    starts, afferents, begins, _, decay, extra = inputs
+    errors = 0
+    for sample in range(len(targets)):
+        first, last = starts[sample], starts[sample + 1] - 1
+        if last < first:
+            continue
+        peaks, times = find_peaks(inputs, sample, weights, neuron)
+        for j in range(targets.shape[1]):
+            if targets[sample, j] and peaks[j] < THRESHOLD + margin:
+                step = rate * neuron.v_base
+            elif not targets[sample, j] and peaks[j] >= THRESHOLD - margin:
+                step = -rate * neuron.v_base
+            else:
+                continue
+            errors += 1
+            t_max = times[j] if peaks[j] > 0 else begins[last] + neuron.rise
+            k = last
+            while begins[k] > t_max:
+                k -= 1
+            slow = step * math.exp((begins[k] - t_max) / neuron.tau_m)
+            fast = step * math.exp((begins[k] - t_max) / neuron.tau_s)
+            weights[afferents[k], j] += slow - fast
+            for i in range(k - 1, first - 1, -1):
+                slow *= decay[i]
+                fast *= decay[i] * extra[i]
+                weights[np.uint32(afferents[i]), j] += slow - fast
+    return errors
+
+
+@kernel(inline="always")
+def _crossing(slow: float, fast: float, neuron: Neuron) -> float:
+    """The time until V reaches the threshold, which it must. A rising V is concave, so Newton's
+    steps approach from below and cannot overshoot."""
+    wait = 0.0
+    for _ in range(30):
+        a, b = slow * math.exp(-wait / neuron.tau_m), fast * math.exp(-wait / neuron.tau_s)
+        missing = THRESHOLD - (a - b)
+        if missing < 1e-6:
+            break
+        wait += missing / (b / neuron.tau_s - a / neuron.tau_m)
+    return wait
+
+
+@kernel(inline="always")
+def _count_spikes(inputs: Intervals, sample: int, weights: Array, neuron: Neuron) -> int:
+    """The spikes of one neuron under Eq. 1 and 2. The fast trace is the synaptic current, so a
+    reset leaves it alone and sets the slow trace equal to it."""
+    starts, afferents, begins, ends, decay, extra = inputs
+    tau_m, tau_s, refractory, _, v_base = neuron
+    r = tau_m / tau_s
+    share = 1 - 1 / r
+    slow = fast = release = 0.0
+    count = 0
+    for k in range(starts[sample], starts[sample + 1]):
+        kick = v_base * weights[np.uint32(afferents[k])]
+        slow, fast = slow + kick, fast + kick
+        now, u, q = np.float64(begins[k]), np.float64(decay[k]), np.float64(extra[k])
+        held = fast * (u * q)
+        while release < ends[k]:
+            if release > now:
+                slow = fast = fast * math.exp((now - release) / tau_s)
+                now = release
+                u = math.exp((now - ends[k]) / tau_m)
+                q = math.exp((now - ends[k]) * (1 / tau_s - 1 / tau_m))
+            top = slow * u - held
+            if _turns(slow, r * fast, q) & (slow * share >= THRESHOLD):
+                top = slow * share * (slow / (r * fast)) ** (1 / (r - 1))
+            if top < THRESHOLD:
+                break
+            count += 1
+            release = now + _crossing(slow, fast, neuron) + refractory
+        slow, fast = slow * u if release < ends[k] else held, held
+    return count
+
+
+@kernel()
+def respond(inputs: Intervals, weights: Array, neuron: Neuron) -> tuple:
+    """Spike counts, and the maxima of Eq. 4, each as (samples, neurons)."""
+    shape = (len(inputs.starts) - 1, weights.shape[1])
+    counts, peaks = np.zeros(shape, np.int32), np.empty(shape, np.float32)
+    for sample in range(shape[0]):
+        tops, _ = find_peaks(inputs, sample, weights, neuron)
+        for j in range(shape[1]):
+            peaks[sample, j] = tops[j]
+            if tops[j] >= THRESHOLD:
+                counts[sample, j] = _count_spikes(inputs, sample, weights[:, j], neuron)
+    return counts, peaks
