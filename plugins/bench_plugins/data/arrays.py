@@ -1,0 +1,154 @@
+"""The one form that every reader's pixels and labels end in."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from bench_core.sdk import Array, Splits, UserError
+
+Part = tuple[Array, Array]  # a split's pixels, as stored, and its labels
+WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]0*)?|\d\.\d+[eE][+-]\d\d")
+BLOCK_VALUES = 1 << 18  # converted at a time, so that temporaries stay small
+ROUNDING = 0.015  # in grey levels: what four decimals lose of k / 255
+
+
+def as_splits(source: Path, train: Part, test: Part | None = None) -> Splits:
+    """Checks the splits, and gives both one layout, one scale and one type of label."""
+    parts = [train] if test is None else [train, test]
+    images = [_as_nchw(source, pixels) for pixels, _ in parts]
+    labels = [_as_column(source, names) for _, names in parts]
+    for split, pixels, names in zip(("training", "test"), images, labels, strict=False):
+        if len(pixels) != len(names):
+            raise UserError(
+                f"{source} has {len(pixels):,} {split} images but {len(names):,} labels."
+            )
+    if images[0].shape[1:] != images[-1].shape[1:]:
+        raise UserError(
+            f"{source}: training images are {images[0].shape[1:]} and test images are "
+            f"{images[-1].shape[1:]}, as (channels, height, width). Give them one shape."
+        )
+    images, labels = _on_one_scale(source, images), _of_one_type(source, labels)
+    if test is None:
+        return Splits(images[0], labels[0])
+    return Splits(images[0], labels[0], images[1], labels[1])
+
+
+def row_shape(width: int) -> tuple[int, int, int] | None:
+    """The square image, grey or colour, that a flat row of this many values holds."""
+    for channels in (1, 3):
+        side = math.isqrt(width // channels)
+        if side and channels * side * side == width:
+            return channels, side, side
+    return None
+
+
+def _as_nchw(source: Path, pixels: Array) -> Array:
+    if pixels.dtype.kind not in "buif" or pixels.ndim not in (2, 3, 4):
+        raise UserError(
+            f"{source}: images must be numbers in 2 to 4 dimensions, not {pixels.dtype} "
+            f"of shape {pixels.shape}."
+        )
+    if not pixels.size:
+        raise UserError(f"{source} has a split without images.")
+    if pixels.ndim == 2:
+        return _from_rows(source, pixels)
+    if pixels.ndim == 3:
+        return pixels[:, None]
+    first, last = pixels.shape[1], pixels.shape[3]
+    if first == last != 1:
+        raise UserError(
+            f"{source}: in images of shape {pixels.shape[1:]} the channels could be first or "
+            "last. Pad the images so that their sides are longer than the channel count."
+        )
+    return pixels if first <= last else pixels.transpose(0, 3, 1, 2)
+
+
+def _from_rows(source: Path, rows: Array) -> Array:
+    shape = row_shape(rows.shape[1])
+    if shape is None:
+        raise UserError(
+            f"{source}: {rows.shape[1]:,} values a row make no square image. Save images of "
+            "other shapes in an .npz file, as (images, height, width)."
+        )
+    if shape[0] == 3:
+        raise UserError(
+            f"{source}: rows of {rows.shape[1]:,} values could be colour images stored plane by "
+            "plane or pixel by pixel. Save them in an .npz file, as (images, height, width, 3)."
+        )
+    return rows.reshape(-1, *shape)
+
+
+def _on_one_scale(source: Path, images: list[Array]) -> list[Array]:
+    """As uint8 if every value is one of the 256 grey levels, else as float32 in [0, 1]."""
+    tops = [float(pixels.max()) for pixels in images]
+    low, top = np.min([pixels.min() for pixels in images]), np.max(tops)
+    if np.isnan(top):
+        raise UserError(f"{source} has pixels that are NaN. Fill them or drop those images.")
+    full = 1 if top <= 1 + 1e-6 else 255
+    # Values that pass 1 by a little are standardised or overshoot: they are no grey levels.
+    doubtful = full > 1 and top < 16 and any((pixels % 1).any() for pixels in images)
+    if low < 0 or top > 255 or doubtful:
+        raise UserError(
+            f"{source} has pixels from {low:g} to {top:g}. Scale them to 0 to 255, or 0 to 1."
+        )
+    if full == 255 and 0 < min(tops) <= 1 and (images[int(np.argmin(tops))] % 1).any():
+        raise UserError(f"{source} has one split in 0 to 1 and one in 0 to 255. Scale them alike.")
+    levels = [_grey_levels(pixels, 255 // full) for pixels in images]
+    if all(pixels is not None for pixels in levels):
+        return [pixels for pixels in levels if pixels is not None]
+    return [np.minimum(pixels.astype(np.float32, order="C") / full, 1) for pixels in images]
+
+
+def _grey_levels(pixels: Array, gain: int) -> Array | None:
+    if pixels.dtype.kind != "f":
+        whole = np.ascontiguousarray(pixels, np.uint8)
+        return whole if gain == 1 else whole * np.uint8(gain)
+    levels = np.empty(pixels.shape, np.uint8)
+    step = max(1, BLOCK_VALUES // pixels[0].size)
+    for start in range(0, len(pixels), step):
+        scaled = pixels[start : start + step].astype(np.float32) * gain
+        levels[start : start + step] = nearest = np.rint(scaled)
+        if np.abs(scaled - nearest).max() > ROUNDING:
+            return None
+    return levels
+
+
+def _as_column(source: Path, labels: Array) -> Array:
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        return labels[:, 0]
+    if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+        return labels.argmax(axis=1)
+    if labels.ndim != 1:
+        raise UserError(
+            f"{source}: labels of shape {labels.shape} are not one an image or one-hot."
+        )
+    return labels
+
+
+def _of_one_type(source: Path, labels: list[Array]) -> list[Array]:
+    """As integers if all are whole numbers, however they are spelt, else as text."""
+    if all(column.dtype.kind in "bui" for column in labels):
+        return [column.astype(np.int64) for column in labels]
+    found = [np.unique(column, return_inverse=True) for column in labels]
+    texts = [[_text(source, name) for name in names.tolist()] for names, _ in found]
+    numbers = [[whole_number(text) for text in names] for names in texts]
+    chosen = texts if any(None in names for names in numbers) else numbers
+    return [np.array(names)[index] for names, (_, index) in zip(chosen, found, strict=True)]
+
+
+def _text(source: Path, label: object) -> str:
+    if isinstance(label, float) and not label.is_integer():
+        raise UserError(f"{source} has the label {label:g}. Labels are whole numbers or text.")
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+def whole_number(text: str) -> int | None:
+    """The integer that `3`, `3.0` or `3.000e+00` spells."""
+    if not WHOLE_NUMBER.fullmatch(text):
+        return None
+    if "e" not in text.lower():
+        return int(re.split("[.,]", text)[0])
+    number = float(text)
+    return int(number) if number.is_integer() and number < 2**53 else None

@@ -1,0 +1,83 @@
+"""Registers the data sets and the image variants."""
+
+from bench_core.hooks import Citation, Component, Variant, hookimpl
+from bench_plugins.papers import LECUN_1998
+
+HERE = "bench_plugins.data"
+LAROCHELLE_2007 = Citation(
+    "larochelle2007variation",
+    ("Larochelle, Hugo", "Erhan, Dumitru", "Courville, Aaron", "Bergstra, James", "Bengio, Yoshua"),
+    "An Empirical Evaluation of Deep Architectures on Problems with Many Factors of Variation",
+    "International Conference on Machine Learning",
+    2007,
+)
+XIAO_2017 = Citation(
+    "xiao2017fashion",
+    ("Xiao, Han", "Rasul, Kashif", "Vollgraf, Roland"),
+    "Fashion-MNIST: a Novel Image Dataset for Benchmarking Machine Learning Algorithms",
+    "arXiv:1708.07747",
+    2017,
+    journal=True,
+)
+CLANUWAT_2018 = Citation(
+    "clanuwat2018kmnist",
+    (
+        "Clanuwat, Tarin",
+        "Bober-Irizar, Mikel",
+        "Kitamoto, Asanobu",
+        "Lamb, Alex",
+        "Yamamoto, Kazuaki",
+        "Ha, David",
+    ),
+    "Deep Learning for Classical Japanese Literature",
+    "arXiv:1812.01718",
+    2018,
+    journal=True,
+)
+
+
+@hookimpl
+def bench_datasets() -> list[Component]:
+    return [
+        Component(
+            "mnist-5k", "5,000 MNIST digits, built in", f"{HERE}.embedded:Mnist5k", LECUN_1998
+        ),
+        Component("mnist", "Handwritten digits (11 MB)", f"{HERE}.public:Mnist", LECUN_1998),
+        Component("fashion-mnist", "Clothing (31 MB)", f"{HERE}.public:FashionMnist", XIAO_2017),
+        Component("kmnist", "Cursive Japanese (21 MB)", f"{HERE}.public:Kmnist", CLANUWAT_2018),
+        Component("path", "Your own files: --data PATH", f"{HERE}.path:OwnData"),
+    ]
+
+
+@hookimpl
+def bench_variants() -> list[Variant]:
+    return [
+        Variant(
+            "bg",
+            "A patch of a photograph as the background",
+            f"{HERE}.variants:bg",
+            LAROCHELLE_2007,
+            caveat="Generated after Larochelle et al. 2007, from other photographs than theirs.",
+        ),
+        Variant(
+            "bg-rand",
+            "Uniform noise as the background",
+            f"{HERE}.variants:bg_rand",
+            LAROCHELLE_2007,
+            caveat="Generated after Larochelle et al. 2007, with other random draws than theirs.",
+        ),
+        Variant(
+            "rot",
+            "Turned by a uniform random angle",
+            f"{HERE}.variants:rot",
+            LAROCHELLE_2007,
+            caveat="Generated after Larochelle et al. 2007, with other angles than theirs.",
+        ),
+        Variant(
+            "noise",
+            "Gaussian noise on pixels (level: sigma)",
+            f"{HERE}.variants:noise",
+            level=0.1,
+            level_name="Pixel noise (sigma)",
+        ),
+    ]
