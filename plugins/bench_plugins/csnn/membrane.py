@@ -65,37 +65,42 @@ def find_peaks(inputs: Intervals, sample: int, weights: Array, neuron: Neuron) -
     size = weights.shape[1]
     slow, fast = np.zeros(size, np.float32), np.zeros(size, np.float32)
     peaks, times = np.zeros(size, np.float32), np.zeros(size, np.float32)
+    turning = np.zeros(size, np.uint32)
     r = np.float32(neuron.tau_m / neuron.tau_s)
     share, root = np.float32(1 - 1 / r), np.float32(1 / (r - 1))
+    u = q = np.float32(0)
     for k in range(starts[sample], starts[sample + 1]):
+        slow_decay, fast_decay = u, u * q
         source, end, u, q = np.uint32(afferents[k]), ends[k], decay[k], extra[k]
-        turns = False
-        for j in range(size):
-            slow[j] += weights[source, j]
-            fast[j] += weights[source, j]
-            turns |= _turns(slow[j], r * fast[j], q) & (slow[j] * share > peaks[j])
-        if turns:
+        any_turns = np.uint32(0)
+        for j in range(size):  # free of branches and calls, so that it compiles to SIMD
+            weight, best = weights[source, j], peaks[j]
+            a, b = slow[j] * slow_decay + weight, fast[j] * fast_decay + weight
+            volts = a * u - b * (u * q)
+            turns = np.uint32(_turns(a, r * b, q) & (a * share > best))
+            times[j] = end if volts > best else times[j]
+            slow[j], fast[j], peaks[j], turning[j] = a, b, max(volts, best), turns
+            any_turns = np.uint32(any_turns | turns)
+        if any_turns:  # rare: few maxima that could set a record lie between two inputs
+            listed = 0
             for j in range(size):
-                if _turns(slow[j], r * fast[j], q) & (slow[j] * share > peaks[j]):
-                    log_u = root * np.log(slow[j] / (r * fast[j]))
-                    top = slow[j] * share * np.exp(log_u)
-                    if top > peaks[j]:
-                        peaks[j], times[j] = top, begins[k] - neuron.tau_m * log_u
-        if end > begins[k]:
-            for j in range(size):
-                slow[j] *= u
-                fast[j] *= u * q
-                volts, best = slow[j] - fast[j], peaks[j]
-                times[j] = end if volts > best else times[j]
-                peaks[j] = max(volts, best)
-    peaks *= np.float32(neuron.v_base)
+                turns, turning[np.uint32(listed)] = turning[j], j
+                listed += turns
+            for i in range(listed):
+                n = turning[i]
+                log_u = root * np.log(slow[n] / (r * fast[n]))
+                top = slow[n] * share * np.exp(log_u)
+                if top > peaks[n]:
+                    peaks[n], times[n] = top, begins[k] - neuron.tau_m * log_u
+    for j in range(size):
+        peaks[j] *= neuron.v_base
     return peaks, times
 
 
-@kernel(inline="always")
+@kernel()
 def _turns(slow: float, r_fast: float, extra: float) -> bool:
     """Whether V rises at the start of a stretch and falls at its end."""
-    return (r_fast * extra < slow) & (slow < r_fast)
+    return min(slow - r_fast * extra, r_fast - slow) > 0  # one test: the sign of V' is erratic
 
 
 @kernel()
@@ -135,61 +140,59 @@ def learn(
     return errors
 
 
-@kernel(inline="always")
-def _crossing(slow: float, fast: float, neuron: Neuron) -> float:
-    """The time until V reaches the threshold, which it must. A rising V is concave, so Newton's
-    steps approach from below and cannot overshoot."""
-    wait = 0.0
-    for _ in range(30):
+@kernel()
+def _next_spike(slow: float, fast: float, limit: float, neuron: Neuron) -> float:
+    """The time until V reaches the threshold, or `inf` if that takes longer than `limit`.
+
+    A rising V is concave, so Newton's steps approach from below and cannot overshoot.
+    """
+    wait, a, b = 0.0, slow, fast
+    while a - b < THRESHOLD - 1e-6:
+        slope = b / neuron.tau_s - a / neuron.tau_m
+        wait += (THRESHOLD - (a - b)) / slope
+        if not (slope > 0 and wait <= limit):
+            return math.inf
         a, b = slow * math.exp(-wait / neuron.tau_m), fast * math.exp(-wait / neuron.tau_s)
-        missing = THRESHOLD - (a - b)
-        if missing < 1e-6:
-            break
-        wait += missing / (b / neuron.tau_s - a / neuron.tau_m)
     return wait
 
 
-@kernel(inline="always")
-def _count_spikes(inputs: Intervals, sample: int, weights: Array, neuron: Neuron) -> int:
-    """The spikes of one neuron under Eq. 1 and 2. The fast trace is the synaptic current, so a
-    reset leaves it alone and sets the slow trace equal to it."""
+@kernel()
+def _count_spikes(inputs: Intervals, sample: int, weights: Array, j: int, neuron: Neuron) -> int:
+    """The spikes of neuron j under Eq. 1 and 2. The fast trace is the synaptic current, so a reset
+    leaves it alone and sets the slow trace equal to it."""
     starts, afferents, begins, ends, decay, extra = inputs
     tau_m, tau_s, refractory, _, v_base = neuron
     r = tau_m / tau_s
-    share = 1 - 1 / r
     slow = fast = release = 0.0
     count = 0
     for k in range(starts[sample], starts[sample + 1]):
-        kick = v_base * weights[np.uint32(afferents[k])]
-        slow, fast = slow + kick, fast + kick
-        now, u, q = np.float64(begins[k]), np.float64(decay[k]), np.float64(extra[k])
-        held = fast * (u * q)
-        while release < ends[k]:
-            if release > now:
-                slow = fast = fast * math.exp((now - release) / tau_s)
-                now = release
-                u = math.exp((now - ends[k]) / tau_m)
-                q = math.exp((now - ends[k]) * (1 / tau_s - 1 / tau_m))
-            top = slow * u - held
-            if _turns(slow, r * fast, q) & (slow * share >= THRESHOLD):
-                top = slow * share * (slow / (r * fast)) ** (1 / (r - 1))
-            if top < THRESHOLD:
+        kick = v_base * weights[np.uint32(afferents[k]), j]
+        begin, end, a, b = begins[k], ends[k], slow + kick, fast + kick
+        slow, fast = a * decay[k], b * (decay[k] * extra[k])
+        if release <= begin:
+            if slow - fast < THRESHOLD and not _turns(a, r * b, extra[k]):
+                continue
+            wait = _next_spike(a, b, end - begin, neuron)
+            if wait == math.inf:
+                continue
+            count, release = count + 1, begin + wait + refractory
+        slow = fast
+        while release < end:  # the neuron is free again before the next input
+            a = b * math.exp((begin - release) / tau_s)
+            wait = _next_spike(a, a, end - release, neuron)
+            if wait == math.inf:
+                slow = a * math.exp((release - end) / tau_m)
                 break
-            count += 1
-            release = now + _crossing(slow, fast, neuron) + refractory
-        slow, fast = slow * u if release < ends[k] else held, held
+            count, release = count + 1, release + wait + refractory
     return count
 
 
 @kernel()
-def respond(inputs: Intervals, weights: Array, neuron: Neuron) -> tuple:
-    """Spike counts, and the maxima of Eq. 4, each as (samples, neurons)."""
-    shape = (len(inputs.starts) - 1, weights.shape[1])
-    counts, peaks = np.zeros(shape, np.int32), np.empty(shape, np.float32)
-    for sample in range(shape[0]):
+def respond(inputs: Intervals, weights: Array, neuron: Neuron, counts: Array, peaks: Array) -> None:
+    """Fills in the spike counts and the maxima of Eq. 4, each (samples, neurons)."""
+    for sample in range(len(counts)):
         tops, _ = find_peaks(inputs, sample, weights, neuron)
-        for j in range(shape[1]):
+        for j in range(len(tops)):
             peaks[sample, j] = tops[j]
-            if tops[j] >= THRESHOLD:
-                counts[sample, j] = _count_spikes(inputs, sample, weights[:, j], neuron)
-    return counts, peaks
+            fires = tops[j] >= THRESHOLD
+            counts[sample, j] = _count_spikes(inputs, sample, weights, j, neuron) if fires else 0

@@ -4,7 +4,6 @@ Pools of tempotrons (Gütig and Sompolinsky 2006), one pool a class. `membrane` 
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
@@ -30,7 +29,6 @@ from bench_plugins.csnn import membrane
 from bench_plugins.csnn.membrane import THRESHOLD, Intervals, Neuron
 
 BATCH = 256  # samples turned into events at a time
-LANES = 16  # the kernels run fastest on a multiple of this many neurons
 
 
 @dataclass
@@ -85,7 +83,7 @@ class Tempotron:
     def fit(self, data: Spikes, labels: Array) -> Self:
         rng = np.random.default_rng(self.seed)
         classes = np.arange(labels.max() + 1).repeat(self.pool)
-        weights = _padded(rng.normal(0, self.initial_sd, (data.width, len(classes))))
+        weights = rng.normal(0, self.initial_sd, (data.width, len(classes))).astype(np.float32)
         epochs = min(self.epochs, math.ceil(self.presentations / len(data)))
         shown, total = 0, epochs * len(data)
         for epoch in range(epochs):
@@ -101,13 +99,20 @@ class Tempotron:
                 progress(shown, total)
             if not errors:
                 break
-        self.weights_ = weights[:, : len(classes)].copy()
+        self.weights_ = weights
         return self
 
     def respond(self, data: Spikes) -> tuple[Array, Array]:
         """Every neuron's spike count and peak, each as (samples, neurons)."""
-        counts, peaks = zip(*self._responses(data), strict=True)
-        return np.concatenate(counts), np.concatenate(peaks)
+        width, size = self.weights_.shape
+        if data.width != width:
+            raise UserError(f"The tempotron was fitted on {width} afferents, but got {data.width}.")
+        counts, peaks = np.zeros((len(data), size), np.int32), np.zeros((len(data), size), "f4")
+        for start in range(0, len(data), BATCH):
+            rows = slice(start, start + BATCH)
+            inputs = self._intervals(data[rows], self.seed)
+            membrane.respond(inputs, self.weights_, self.neuron, counts[rows], peaks[rows])
+        return counts, peaks
 
     def decide(self, data: Spikes, counts: Array, peaks: Array) -> Decision:
         """The labels of `data`, given what `respond` or another simulator made of it."""
@@ -126,14 +131,14 @@ class Tempotron:
             neurons=weights.shape[1],
             dendrites=weights.shape[1],
             synapses=weights.size,
-            zero_synapses=weights.size - np.count_nonzero(weights),
+            zero_synapses=int((weights == 0).sum()),
             bytes=weights.nbytes,
-            spikes=counts.sum() / len(data),
+            spikes=float(counts.sum() / len(data)),
             # Only a latency code bounds the input spikes: there are no time steps to count.
             dense_acs=weights.size if isinstance(data, Latencies) else None,
-            acs=np.count_nonzero(weights, axis=1)[afferents].sum() / len(data),
+            acs=float(np.count_nonzero(weights, axis=1)[afferents].sum() / len(data)),
             outputs=weights.shape[1],
-            zero_outputs=np.count_nonzero(counts == 0) / len(data),
+            zero_outputs=float((counts == 0).sum() / len(data)),
         )
 
     def trace(self, data: Spikes) -> Trace:
@@ -146,22 +151,21 @@ class Tempotron:
         psps = self.neuron.v_base * (np.exp(-ages / self.tau_m_ms) - np.exp(-ages / self.tau_s_ms))
         return Trace(times, self.weights_[:, shown][events.afferents].T @ psps, THRESHOLD)
 
-    def _responses(self, data: Spikes) -> Iterator[tuple[Array, Array]]:
-        width, size = self.weights_.shape
-        if data.width != width:
-            raise UserError(f"The tempotron was fitted on {width} afferents, but got {data.width}.")
-        weights = _padded(self.weights_)
-        for start in range(0, len(data), BATCH):
-            inputs = self._intervals(data[start : start + BATCH], self.seed)
-            counts, peaks = membrane.respond(inputs, weights, self.neuron)
-            yield counts[:, :size], peaks[:, :size]
-
     def _intervals(self, data: Spikes, seed: int) -> Intervals:
-        events = as_events(data, seed)
+        events = _sorted(data) if isinstance(data, Latencies) else as_events(data, seed)
         if len(events.afferents) and events.afferents.view(np.uint32).max() >= events.width:
             raise UserError(f"The spikes name afferents outside 0 to {events.width - 1}.")
         return membrane.intervals(events, self.neuron, self.duration_ms(data.window_ms))
 
 
-def _padded(weights: Array) -> Array:
-    return np.pad(weights.astype(np.float32, order="C"), ((0, 0), (0, -weights.shape[1] % LANES)))
+def _sorted(code: Latencies) -> Events:
+    """`as_events` by NumPy's SIMD sort. Floats from 0 up sort as their bits do, so each spike
+    becomes one integer: its time, then its afferent."""
+    keys = np.empty((len(code), code.width, 2), "<u4")
+    keys[..., 0] = np.arange(code.width)
+    keys[..., 1] = np.abs(code.flat.clip(0)).view(np.uint32)
+    keys.view("<u8").sort(axis=1)
+    times, afferents = keys[..., 1].view("<f4"), keys[..., 0]
+    fired = np.isfinite(times)
+    starts = np.concatenate(([0], np.cumsum(np.count_nonzero(fired, axis=1))))
+    return Events(starts, times[fired], afferents[fired], code.width, code.window_ms)
