@@ -1,0 +1,40 @@
+"""Registers CSNN, S1C1-SNN and their stages."""
+
+from bench_core.hooks import Component, Model, hookimpl
+from bench_plugins.papers import XU_2018
+
+HERE = "bench_plugins.csnn"
+CSNN = ("cnn", "channels", "latency", "tempotron")
+
+
+@hookimpl
+def bench_extractors() -> list[Component]:
+    return [
+        Component("cnn", "One trained convolution, pooled (6C5-P2)", f"{HERE}.cnn:Cnn", XU_2018),
+        Component(
+            "channels", "The first map, their mean or all", f"{HERE}.channels:Channels", XU_2018
+        ),
+        Component("gabor", "Gabor filters (S1), pooled (C1)", f"{HERE}.gabor:Gabor", XU_2018),
+    ]
+
+
+@hookimpl
+def bench_classifiers() -> list[Component]:
+    target = f"{HERE}.tempotron:Tempotron"
+    return [Component("tempotron", "Pools of LIF neurons, one a class", target, XU_2018)]
+
+
+@hookimpl
+def bench_models() -> list[Model]:
+    return [
+        Model("csnn", "A CNN's mean map, read by tempotrons", CSNN, {}, XU_2018),
+        Model("csnn-first", "CSNN on the first map", CSNN, {"channels.mode": "first"}, XU_2018),
+        Model("csnn-all", "CSNN on all six maps", CSNN, {"channels.mode": "all"}, XU_2018),
+        Model(
+            "s1c1-snn",
+            "The mean Gabor map, read by tempotrons",
+            ("gabor", "channels", "latency", "tempotron"),
+            {},
+            XU_2018,
+        ),
+    ]
