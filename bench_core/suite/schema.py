@@ -22,7 +22,7 @@ def _flattened(table: Any, prefix: str = "") -> Any:
     return flat
 
 
-Count = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=1)]
 Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Sizes = Annotated[list[Count | Literal["all"]], BeforeValidator(_listed), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]

@@ -1,0 +1,43 @@
+"""`bench check` and `bench new`, for the authors of models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from bench_core.cli.output import Plugins, Settings
+
+
+def check(
+    name: Annotated[str, Argument(help="A model or stage: a name, module:Class or file.py:Class.")],
+    data: Annotated[
+        str, Option("--data", metavar="D", help="The data set to try it on.")
+    ] = "mnist-5k",
+    settings: Settings = None,
+    plugin: Plugins = None,
+) -> None:
+    """Test a model or a stage against the contract. The exit status is 1 if it fails."""
+    from bench_core.contract import examine
+    from bench_core.suite.request import parse_settings
+
+    findings = examine(name, data, parse_settings(settings or ()), plugin or ())
+    for title, fault in findings.items():
+        print(f"FAIL  {title}: {fault}" if fault else f"ok    {title}")
+    if any(findings.values()):
+        raise Exit(1)
+
+
+def new(
+    name: Annotated[
+        str, Argument(help="The model's name, such as my-net, or a path ending in it.")
+    ],
+) -> None:
+    """Write an installable plugin package with a model and a passing test."""
+    import shlex
+
+    from bench_core.scaffold import write_package
+
+    folder = shlex.quote(str(write_package(Path(name)).absolute()))
+    print(f"Wrote {folder}. Next:")
+    print(f"  pip install -e {folder} pytest\n  pytest {folder}")
+    print(f"  bench run --suite table1 --add-model {Path(name).name}")

@@ -1,0 +1,89 @@
+"""`bench list` and `bench show`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from bench_core.cli.output import Plugins, print_table
+from bench_core.errors import unknown
+
+if TYPE_CHECKING:
+    from bench_core.plan.tasks import Stage
+    from bench_core.registry.catalog import Catalog, Entry
+
+
+def list_entries(
+    kind: Annotated[
+        str | None,
+        Argument(help="models, suites, datasets, variants, extractors, encoders or classifiers."),
+    ] = None,
+    plugin: Plugins = None,
+) -> None:
+    """List what the plugins offer, and any plugin that is broken."""
+    from bench_core.registry.catalog import DESCRIPTORS, Catalog
+
+    if kind and kind.removesuffix("s") not in DESCRIPTORS:
+        raise unknown("kind", kind, (f"{each}s" for each in DESCRIPTORS))
+    catalog = Catalog(plugin or ())
+    for each in [kind.removesuffix("s")] if kind else DESCRIPTORS:
+        items = [entry.item for entry in catalog.entries if entry.kind == each]
+        print_table((f"{each}s", ""), sorted((item.name, item.summary) for item in items))
+    for problem in catalog.problems():
+        print(f"Problem: {problem}")
+
+
+def show(
+    name: Annotated[str, Argument(help="A registered name, module:Class or file.py:Class.")],
+    plugin: Plugins = None,
+) -> None:
+    """Describe a model, stage, suite, data set or variant, with its parameters."""
+    from bench_core.plan.chains import is_path, make_stage
+    from bench_core.registry.catalog import DESCRIPTORS, Catalog
+
+    catalog = Catalog(plugin or ())
+    if is_path(name):
+        _show_stage(make_stage(name, catalog))
+        return
+    entries = [entry for entry in catalog.entries if entry.item.name == name]
+    if not entries:
+        raise unknown("name", name, catalog.names(*DESCRIPTORS), catalog.hint())
+    for entry in entries:
+        _show_entry(entry, catalog)
+
+
+def _show_entry(entry: "Entry", catalog: "Catalog") -> None:
+    from bench_core.plan.chains import define, make_stage
+    from bench_core.registry.catalog import STAGES
+
+    item = entry.item
+    print(f"{item.name} ({entry.kind}): {item.summary}\nPlugin: {entry.plugin}")
+    if item.citation:
+        print(f"Source: {item.citation}, {item.citation.title}")
+    if entry.kind == "variant" and item.caveat:
+        print(item.caveat)
+    print()
+    if entry.kind == "model":
+        for stage in define(item.name, catalog, {}).chain:
+            _show_stage(stage)
+    elif entry.kind in STAGES:
+        _show_stage(make_stage(item.name, catalog))
+    elif entry.kind == "suite":
+        print(Path(item.path).read_text(encoding="utf-8"))
+
+
+def kinds(stage: "Stage") -> str:
+    takes = " or ".join(kind.__name__ for kind in stage.signature.takes)
+    return f"{takes} → {'labels' if stage.role == 'classifier' else stage.signature.gives.__name__}"
+
+
+def parameter_rows(stage: "Stage") -> list[tuple[str, str, str]]:
+    return [
+        (name, repr(stage.values[name]), p.help + (" Set at test time." if p.at_test else ""))
+        for name, p in stage.signature.parameters.items()
+    ]
+
+
+def _show_stage(stage: "Stage") -> None:
+    title = f"{stage.name} ({stage.role}): {kinds(stage)}"
+    print_table(("parameter", "value", "meaning"), parameter_rows(stage), title)

@@ -1,0 +1,34 @@
+"""Where and how tasks run. None of this changes a result."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from bench_core.errors import UserError, unknown
+
+EXECUTORS = {"local": "", "slurm": "submitit", "dask": "distributed"}  # and what each imports
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    executor: str = "local"
+    jobs: int | None = None
+    timeout_s: float | None = None
+    scheduler: str | None = None
+    detach: bool = False
+
+    def __post_init__(self) -> None:
+        if self.executor not in EXECUTORS:
+            raise unknown("executor", self.executor, EXECUTORS)
+        if (module := EXECUTORS[self.executor]) and not find_spec(module):
+            raise UserError(
+                f"--executor {self.executor} needs the extra `cluster`. "
+                "In the Spikegrid folder, run: pip install '.[cluster]'"
+            )
+        if self.jobs is not None and self.jobs < 1:
+            raise UserError(f"--jobs must be at least 1, not {self.jobs}.")
+        if self.timeout_s is not None and not self.timeout_s > 0:
+            raise UserError(f"--timeout must be above 0 seconds, not {self.timeout_s:g}.")
+        if self.scheduler and self.executor != "dask":
+            raise UserError("--scheduler goes with --executor dask.")
+        if self.detach and self.executor != "slurm":
+            raise UserError("--detach goes with --executor slurm.")

@@ -1,0 +1,136 @@
+"""Turns a model's name into a chain of stages whose kinds fit."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from bench_core.errors import UserError, unknown
+from bench_core.hooks import Citation
+from bench_core.plan.tasks import Chain, Stage
+from bench_core.registry.catalog import STAGES, Catalog
+from bench_core.registry.signature import signature, validated
+from bench_core.registry.targets import resolve
+from bench_core.sdk import Features, Images
+from bench_core.suite.schema import ModelSpec
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A model before the run's settings."""
+
+    name: str
+    chain: Chain
+    base: str = ""  # the registered model that has this chain
+    citation: Citation | None = None
+
+
+def is_path(name: str) -> bool:
+    return ":" in name or name.endswith(".py")
+
+
+def make_stage(target: Any, catalog: Catalog) -> Stage:
+    """A stage from a registered name, ``module:Class``, ``file.py:Class``, a class or an object."""
+    role = ""
+    if isinstance(target, str) and not is_path(target):
+        entry = catalog.find(target, *STAGES)
+        name, role, target = target, entry.kind, entry.item.target
+    elif isinstance(target, str):
+        name = target.rpartition(":")[2]
+    else:
+        name = getattr(target, "__name__", type(target).__name__)
+    code = resolve(target)
+    read = signature(name, code)
+    if not role and "transform" in read.methods and "predict" not in read.methods:
+        role = "extractor" if issubclass(read.gives, Features) else "encoder"
+    role = role or "classifier"
+    needed = {"fit", "predict"} if role == "classifier" else {"transform"}
+    if missing := sorted(needed - read.methods):
+        raise UserError(
+            f"{name} has no {' and no '.join(missing)} method. A model needs fit(X, y) and "
+            "predict(X); a torch module gets them from "
+            "bench_plugins.surrogate.trainer.TorchClassifier."
+        )
+    return Stage(name, role, code, read, {})
+
+
+def with_value(stage: Stage, parameter: str, value: Any) -> Stage:
+    known = stage.signature.parameters
+    if parameter not in known and not stage.signature.any_keyword:
+        raise unknown(f"parameter of {stage.name}:", parameter, known)
+    value = validated(stage.name, stage.code, parameter, value)
+    return replace(stage, given=stage.given | {parameter: value})
+
+
+def define(target: Any, catalog: Catalog, specs: dict[str, ModelSpec]) -> Definition:
+    """The model that a suite's section, a plugin or the user's own class defines."""
+    if isinstance(target, str) and target in specs:
+        others = {name: spec for name, spec in specs.items() if name != target}
+        return _from_section(target, specs[target], catalog, others)
+    if not isinstance(target, str) or is_path(target):
+        stage = make_stage(target, catalog)
+        return Definition(stage.name, (stage,))
+    if target not in catalog.names("model"):
+        if target in catalog.names("classifier"):
+            return Definition(target, (make_stage(target, catalog),))
+        hint = f"Your own model is FILE.py:Class. {catalog.hint()}"
+        raise unknown("model", target, [*catalog.names("model"), *specs], hint)
+    model = catalog.find(target, "model").item
+    stages = [make_stage(name, catalog) for name in model.chain]
+    names = [stage.name for stage in stages]
+    for key, value in model.params.items():
+        name, _, parameter = key.rpartition(".")
+        if name not in names:
+            raise unknown(f"stage in the parameters of {target}:", name, names)
+        stages[names.index(name)] = with_value(stages[names.index(name)], parameter, value)
+    return Definition(target, tuple(stages), target, model.citation)
+
+
+def _from_section(
+    name: str, spec: ModelSpec, catalog: Catalog, specs: dict[str, ModelSpec]
+) -> Definition:
+    if spec.chain and spec.base:
+        raise UserError(f"[model.{name}] has both `base` and `chain`. Keep one.")
+    if spec.chain:
+        start = Definition(name, tuple(make_stage(stage, catalog) for stage in spec.chain))
+    else:
+        start = define(spec.base or name, catalog, specs)
+    stages = list(start.chain)
+    for old, new in spec.replace.items():
+        places = [i for i, stage in enumerate(stages) if stage.name == old]
+        places = places or [i for i, stage in enumerate(stages) if stage.role == old]
+        if not places:
+            valid = [word for stage in stages for word in (stage.name, stage.role)]
+            raise unknown(f"stage to replace in [model.{name}]:", old, valid)
+        stages = [s for i, s in enumerate(stages) if i not in places[1:]]
+        stages[places[0]] = make_stage(new, catalog)
+    if spec.replace and name in catalog.names("model"):
+        raise UserError(
+            f'[model.{name}] changes the stages of {name}. Give it a new name, and base = "{name}".'
+        )
+    return Definition(name, tuple(stages)) if spec.replace else replace(start, name=name)
+
+
+def check_chain(name: str, chain: Chain) -> None:
+    """Raises unless images can flow through the chain and come out as labels."""
+    path = " → ".join(stage.name for stage in chain)
+    if len({stage.name for stage in chain}) < len(chain):
+        raise UserError(f"{name} ({path}) has two stages of one name.")
+    if chain[-1].role != "classifier":
+        raise UserError(f"{name} ({path}) must end in a classifier, with fit and predict.")
+    kinds = [Images, *(stage.signature.gives for stage in chain[:-1])]
+    for kind, stage in zip(kinds, chain, strict=True):
+        if not issubclass(kind, stage.signature.takes):
+            wanted = " or ".join(each.__name__ for each in stage.signature.takes)
+            raise UserError(
+                f"{name} ({path}): {stage.name} takes {wanted}, but would get {kind.__name__}. "
+                "`bench show STAGE` gives each stage's kinds."
+            )
+        for parameter, about in stage.signature.parameters.items():
+            if about.required and parameter not in stage.given:
+                raise UserError(
+                    f"{stage.name} needs a value for {parameter}. Give it a default, "
+                    f"or pass --set {stage.name}.{parameter}=VALUE."
+                )
+    for stage, _ in pairwise(chain):
+        if "transform" not in stage.signature.methods:
+            raise UserError(f"{name} ({path}): {stage.name} has no transform, so it must be last.")

@@ -1,0 +1,80 @@
+"""What of a plan is still to do, why, and how long it may take."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from bench_core.plan.grid import Plan
+from bench_core.plan.tasks import Task
+from bench_core.store.folder import Store
+from bench_core.store.records import Record
+from bench_core.store.runs import Run
+
+RUNS_SEARCHED = 20  # how far back to look for a cell's last result
+
+
+@dataclass(frozen=True)
+class Pending:
+    run: Run  # with the reason in each stale cell
+    tasks: list[Task]  # largest first, each with its missing evaluations only
+    timings: dict[str, dict[int, tuple[float, float]]]  # by model and size: fit and predict seconds
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for task in self.tasks for key in task.keys]
+
+    def seconds(self, task: Task) -> float | None:
+        """An estimate from the model's record of the nearest size, if it has any."""
+        if not (known := self.timings.get(task.model)):
+            return None
+        size = min(known, key=lambda size: abs(math.log(size / task.size)))
+        fit_s, predict_s = known[size]
+        return fit_s * task.size / size + predict_s * len(task.evaluations)
+
+
+def pending(plan: Plan, store: Store, force: bool) -> Pending:
+    tasks, missing = [], {}
+    for task in plan.tasks:
+        todo = [
+            evaluation
+            for evaluation in task.evaluations
+            if evaluation.key not in missing and (force or not store.record(evaluation.key))
+        ]
+        missing |= {evaluation.key: evaluation for evaluation in todo}
+        tasks += [replace(task, evaluations=tuple(todo))] if todo else []
+    earlier = _earlier(plan.run, store, {c[:5] for c in plan.run.cells if c.key in missing})
+    cells = []
+    timings: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
+    for cell in plan.run.cells:
+        record = earlier.get(cell[:5]) or (store.record(cell.key) if cell.key else None)
+        if record and record.key != cell.key:
+            cell = cell._replace(reason=changes(record.ingredients, missing[cell.key].ingredients))
+        if record and record.fit_s is not None and record.predict_s is not None:
+            timings[cell.model][cell.train_size] = (record.fit_s, record.predict_s)
+        cells.append(cell)
+    tasks.sort(key=lambda task: -task.size)  # so that no long task starts last
+    return Pending(plan.run.model_copy(update={"cells": cells}), tasks, timings)
+
+
+def _earlier(run: Run, store: Store, places: set[tuple]) -> dict[tuple, Record]:
+    """The latest record that the suite's runs hold for each of these places in the grid."""
+    found: dict[tuple, Record] = {}
+    for _, old in zip(
+        range(RUNS_SEARCHED if places else 0), store.runs(run.info.suite), strict=False
+    ):
+        for cell in old.cells:
+            wanted = cell.key and cell[:5] in places and cell[:5] not in found
+            if wanted and (record := store.record(cell.key)):
+                found[cell[:5]] = record
+    return found
+
+
+def changes(old: dict[str, str], new: dict[str, str]) -> str:
+    """What differs between two keys' ingredients, in words."""
+    said = []
+    for name in sorted(old.keys() | new.keys(), key=lambda n: (n not in old or n not in new, n)):
+        before, after = old.get(name, "none"), new.get(name, "none")
+        if before != after:
+            hashed = "source of" in name or name.endswith("images")
+            said.append(f"{name} changed" if hashed else f"{name}: {before} → {after}")
+    return "; ".join(said[:3]) + (f"; and {len(said) - 3} more" if len(said) > 3 else "")

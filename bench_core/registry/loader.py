@@ -1,0 +1,136 @@
+"""Imports exactly the code that was planned."""
+
+import pickle
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import reduce
+from importlib import import_module
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bench_core.errors import UserError, unknown
+from bench_core.files import digest
+from bench_core.registry.sources import Code, home, is_installed, locate, source_digest, version
+
+_shipped_modules: dict[str, dict[str, ModuleType]] = {}
+_imported_digests: dict[str, str] = {}
+
+
+class _Shipped(MetaPathFinder, SourceLoader):
+    """Serves modules from the text that a `Code` carries."""
+
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.texts = {code.paths[name]: text for name, text in code.shipped.items()}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in self.code.shipped:
+            return spec_from_file_location(name, self.code.paths[name], loader=self)
+        for inner in self.code.shipped:
+            if inner.startswith(f"{name}."):  # a folder without __init__.py
+                spec = ModuleSpec(name, None, is_package=True)
+                depth = inner.count(".") - name.count(".") - (not self.is_package(inner))
+                spec.submodule_search_locations = [str(Path(self.code.paths[inner]).parents[depth])]
+                return spec
+        return None
+
+    def is_package(self, name: str) -> bool:
+        return self.code.paths[name].endswith("/__init__.py")
+
+    def get_filename(self, name: str) -> str:
+        return self.code.paths[name]
+
+    def get_data(self, path: str) -> bytes:
+        return self.texts[path] if path in self.texts else Path(path).read_bytes()
+
+
+@contextmanager
+def imported(code: Code, once: bool = False) -> Iterator[Any]:
+    """The object that `code` names. Its shipped modules stand in `sys.modules` only meanwhile,
+    so two models may each have their own `utils.py`. They are kept for the next call, unless
+    this one is just for `once`."""
+    if not code.shipped:
+        yield _fetch(code)
+        return
+    tops = {name.partition(".")[0] for name in code.shipped}
+
+    def take_out() -> dict[str, ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in tops]
+        return {name: sys.modules.pop(name) for name in names}
+
+    kept = {} if once else _shipped_modules.setdefault(digest(code.digests, code.paths), {})
+    finder, others, search_path = _Shipped(code), take_out(), list(sys.path)
+    sys.modules.update(kept)
+    sys.meta_path.insert(0, finder)
+    sys.path += [str(root) for root in code.roots]  # for compiled extensions
+    try:
+        yield _fetch(code)
+    finally:
+        kept.update(take_out())
+        sys.modules.update(others)
+        sys.meta_path.remove(finder)
+        sys.path[:] = search_path
+
+
+def _fetch(code: Code) -> Any:
+    if code.pickled:
+        return pickle.loads(code.pickled)
+    module = import_module(code.module)
+    try:
+        return reduce(getattr, filter(None, code.attribute.split(".")), module)
+    except AttributeError:
+        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
+        where = code.paths.get(code.module, code.module)
+        raise unknown(f"class in {where}:", code.attribute, classes) from None
+
+
+@contextmanager
+def guarded(what: str) -> Iterator[None]:
+    """Runs other people's import-time code: whatever it raises becomes one message."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (UserError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise UserError(f"{what} failed to load: {describe(error)}") from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line, with the last place in the user's own files."""
+    ours = Path(__file__).parents[1]
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if (file := Path(frame.filename)).is_absolute()
+        and not (is_installed(file) or file.is_relative_to(ours))
+    ]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    first_line = str(error).strip().partition("\n")[0]
+    if isinstance(error, UserError):
+        return first_line
+    return f"{type(error).__name__}: {first_line}{place}"
+
+
+def verify(code: Code) -> None:
+    """Raises unless this process has, or would import, the installed code that was planned."""
+    for name, planned in code.libraries.items():
+        if version(name) != planned:
+            raise UserError(f"This worker has {name} {version(name)}, but the run has {planned}.")
+    for name in code.paths.keys() - code.shipped.keys():
+        found = _imported_digests.get(name)
+        if found is None:
+            file = locate(name, (*home(name.partition(".")[0]), *code.roots))
+            found = source_digest(file.read_bytes()) if file else "missing"
+        if name in sys.modules:
+            _imported_digests[name] = found
+        if found != code.digests[name]:
+            raise UserError(
+                f"The module {name} changed during the run, or differs on this worker. Run again."
+            )

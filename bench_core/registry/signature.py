@@ -1,0 +1,130 @@
+"""A component's parameters and kinds, read from its class.
+
+The answers are cached by the code's digest, so planning a finished run imports no torch.
+"""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from bench_core.cache import remember
+from bench_core.errors import UserError
+from bench_core.files import digest
+from bench_core.registry.loader import guarded, imported
+from bench_core.registry.sources import Code
+from bench_core.sdk import AT_TEST, Features
+
+T = TypeVar("T")
+SUPPLIED = ("seed", "random_state", "device", "image_shape")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    default: Any  # None where it is not a JSON value
+    required: bool
+    at_test: bool
+    help: str
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: dict[str, Parameter]
+    supplied: tuple[str, ...]  # the arguments that the harness fills
+    any_keyword: bool
+    takes: tuple[type, ...]
+    gives: type
+    methods: frozenset[str]
+    doc: str
+
+
+def signature(name: str, code: Code) -> Signature:
+    return _ask(name, code, "signature", _read)
+
+
+def validated(name: str, code: Code, parameter: str, value: Any) -> Any:
+    """The value as the parameter's annotation wants it."""
+
+    def check(target: Any) -> Any:
+        from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+        try:
+            return TypeAdapter(_hints(target).get(parameter, Any)).validate_python(value)
+        except PydanticUserError:  # an annotation that pydantic does not know
+            return value
+        except ValidationError as error:
+            wanted = " or ".join(dict.fromkeys(each["msg"] for each in error.errors()))
+            raise UserError(f"{name}.{parameter} cannot be {value!r}: {wanted}.") from None
+
+    return _ask(name, code, repr((parameter, value)), check)
+
+
+def _ask(name: str, code: Code, question: str, answer: Callable[[Any], T]) -> T:
+    def make() -> T:
+        with guarded(name), imported(code) as target:
+            return answer(target)
+
+    return remember("signatures", digest(code.key, question, _own_digest()), make)
+
+
+@cache
+def _own_digest() -> str:
+    return digest(Path(__file__).read_bytes())
+
+
+def is_factory(target: Any) -> bool:
+    """Whether calling it makes a model. Otherwise it is one, to be copied for each fit."""
+    return isinstance(target, type) or not (hasattr(target, "fit") or hasattr(target, "transform"))
+
+
+def _constructor(target: Any) -> Any:
+    return target if is_factory(target) else type(target)
+
+
+def _hints(target: Any) -> dict[str, Any]:
+    made_by = _constructor(target)
+    plain_class = isinstance(made_by, type) and not hasattr(made_by, "__dataclass_fields__")
+    try:
+        return get_type_hints(made_by.__init__ if plain_class else made_by, include_extras=True)
+    except (NameError, TypeError):  # annotations for the type checker alone
+        return {}
+
+
+def _json_or_none(value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value))
+    except (TypeError, ValueError):
+        return None
+
+
+def _read(target: Any) -> Signature:
+    arguments = inspect.signature(_constructor(target)).parameters.values()
+    named = [a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+    hints, factory, parameters = _hints(target), is_factory(target), {}
+    for argument in named:
+        hint = hints.get(argument.name)
+        marks = getattr(hint, "__metadata__", ())
+        words = [mark for mark in marks if isinstance(mark, str)][-1:]
+        choices = get_args(getattr(hint, "__origin__", None))
+        if get_origin(hint) and choices and all(isinstance(each, str) for each in choices):
+            words.append(f"One of: {', '.join(choices)}.")
+        default = argument.default if factory else getattr(target, argument.name, None)
+        if argument.name not in SUPPLIED:
+            required = default is argument.empty
+            parameters[argument.name] = Parameter(
+                _json_or_none(default), required, AT_TEST in marks, " ".join(words)
+            )
+    takes = getattr(target, "takes", Features)
+    verbs = {"fit", "predict", "transform"}
+    return Signature(
+        parameters,
+        tuple(argument.name for argument in named if argument.name in SUPPLIED),
+        any(argument.kind is argument.VAR_KEYWORD for argument in arguments),
+        takes if isinstance(takes, tuple) else get_args(takes) or (takes,),
+        getattr(target, "gives", Features),
+        frozenset(v for v in verbs if inspect.isroutine(target) or hasattr(target, v)),
+        inspect.cleandoc(_constructor(target).__doc__ or ""),
+    )

@@ -1,0 +1,116 @@
+"""A results folder. Files are named by their content's key and appear by atomic rename, so runs
+can share a folder and two folders merge by copying."""
+
+import json
+import logging
+import time
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from bench_core.files import digest, is_locked, locked, publish
+from bench_core.store.records import Failure, Record, check_format, decode
+from bench_core.store.runs import Run
+
+DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error)
+log = logging.getLogger("spikegrid")
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser()
+        self._records: dict[str, Record] = {}
+        self._reported: set[Path] = set()
+
+    def record_path(self, key: str) -> Path:
+        return self.folder / "records" / key[:2] / f"{key}.json.gz"
+
+    def failure_path(self, key: str) -> Path:
+        return self.folder / "failures" / f"{key}.txt"
+
+    def record(self, key: str) -> Record | None:
+        """The record, if a sound one is there."""
+        if key not in self._records:
+            path = self.record_path(key)
+            with self._reading(path, "Its cell counts as not run."):
+                record = decode(path.read_bytes(), path)
+                if not record.key == key == digest(record.ingredients):
+                    raise ValueError("it belongs to another cell")
+                self._records[key] = record
+        return self._records.get(key)
+
+    def save_record(self, key: str, content: bytes) -> None:
+        publish(self.record_path(key), content)
+        self._records.pop(key, None)
+
+    def failure(self, key: str) -> Failure | None:
+        with self._reading(self.failure_path(key)):
+            text = self.failure_path(key).read_text(encoding="utf-8")
+            reason, _, details = text.partition("\n\n")
+            return Failure(reason, details)
+        return None
+
+    def save_failure(self, key: str, failure: Failure) -> None:
+        text = f"{failure.reason}\n\n{failure.details}"
+        publish(self.failure_path(key), text.encode(errors="replace"))
+
+    def forget_failures(self, keys: Iterable[str]) -> None:
+        for key in {path.stem for path in self.folder.glob("failures/*.txt")}.intersection(keys):
+            self.failure_path(key).unlink(missing_ok=True)
+
+    def suites(self) -> list[str]:
+        return sorted({unquote(path.parent.name) for path in self.folder.glob("runs/*/*.json")})
+
+    def runs(self, suite: str) -> Iterator[Run]:
+        """The suite's runs, latest first."""
+        for path in sorted(self._runs_folder(suite).glob("*.json"), reverse=True):
+            run = None
+            with self._reading(path, "It is passed over."):
+                content = json.loads(path.read_bytes())
+                check_format(content, path)
+                run = Run.model_validate(content)
+            yield from filter(None, [run])
+
+    def save_run(self, run: Run) -> None:
+        """Makes it the suite's latest. An earlier run of the very same plan gives way."""
+        folder, content = self._runs_folder(run.info.suite), run.model_dump_json().encode()
+        same = list(folder.glob(f"*-{digest(content)}.json"))
+        publish(folder / f"{time.time_ns()}-{digest(content)}.json", content)
+        for path in same:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
+    def working_on(self, keys: Iterable[str]) -> Iterator[None]:
+        """Shows these cells as running, for as long as this process lives."""
+        path = self.folder / "active" / uuid.uuid4().hex
+        publish(path, " ".join(keys).encode())
+        try:
+            with locked(path):
+                yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+    def running(self) -> set[str]:
+        keys: set[str] = set()
+        for path in filter(is_locked, self.folder.glob("active/*")):
+            with self._reading(path):
+                keys.update(path.read_text(encoding="ascii").split())
+        return keys
+
+    def _runs_folder(self, suite: str) -> Path:
+        return self.folder / "runs" / quote(suite, safe="")
+
+    @contextmanager
+    def _reading(self, path: Path, consequence: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except DAMAGE:
+            if path not in self._reported:
+                self._reported.add(path)
+                log.warning("%s is damaged or unreadable. %s", path, consequence)

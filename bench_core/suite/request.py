@@ -1,0 +1,89 @@
+"""A suite together with the changes that a user asks for."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bench_core.errors import UserError
+from bench_core.registry.catalog import Catalog
+from bench_core.suite.load import NamedSuite, checked, load_suite
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to run. The fields are the options of `bench run`; a model may also be an object."""
+
+    suite: str | Path | None = None
+    models: Sequence[Any] = ()
+    add_models: Sequence[Any] = ()
+    data: str | Path | None = None
+    train: Sequence[str] = ()
+    test: Sequence[str] = ()
+    sizes: Sequence[int | str] = ()
+    seeds: int | None = None
+    first_seed: int = 0
+    set: Mapping[str, Any] = field(default_factory=dict)
+    select: bool = False
+    plugins: Sequence[str | Path] = ()
+    slurm: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "cpu"
+    download: bool = False
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("models", "add_models", "train", "test", "sizes", "plugins"):
+            if not isinstance(value := getattr(self, name), list | tuple | range):
+                object.__setattr__(self, name, [value])
+
+    def open(self) -> tuple[NamedSuite, Catalog]:
+        """The suite with its grid changed as asked, and the plugins that it may use."""
+        if not 0 <= self.first_seed < 2**31:
+            raise UserError(f"The first seed must be from 0 to 2^31 - 1, not {self.first_seed}.")
+        catalog = Catalog(self.plugins)
+        named = load_suite(None if self.suite is None else str(self.suite), catalog)
+        if named.suite.plugins:
+            catalog = Catalog([*self.plugins, *named.suite.plugins])
+        asked: dict[str, Any] = {
+            "data": self.data and str(self.data),
+            "train": list(self.train),
+            "test": list(self.test),
+            "pairs": "all" if self.test else None,
+            "sizes": list(self.sizes),
+            "seeds": self.seeds,
+            "select": self.select or None,
+            "slurm": named.suite.slurm.model_dump() | dict(self.slurm),
+        }
+        asked = {key: value for key, value in asked.items() if value not in (None, [])}
+        valid = checked(asked, "Options")
+        suite = named.suite.model_copy(update={key: getattr(valid, key) for key in asked})
+        return NamedSuite(named.name, suite, named.citation), catalog
+
+
+def parse_settings(texts: Sequence[str]) -> dict[str, list[Any]]:
+    """Reads ``name=1,2,3`` as a name and its values, which are TOML or else plain text."""
+    settings = {}
+    for text in texts:
+        name, _, values = (part.strip() for part in text.partition("="))
+        if not name or not values.strip(", "):
+            raise UserError(f"Write {text!r} as NAME=VALUE, such as csnn.tempotron.epochs=20.")
+        settings[name] = _toml(values) or [_word(w) for w in values.split(",") if w.strip()]
+    return settings
+
+
+def _toml(values: str) -> list[Any]:
+    try:
+        return list(tomllib.loads(f"values = [{values}]")["values"])
+    except tomllib.TOMLDecodeError:
+        return []
+
+
+def _word(text: str) -> Any:
+    word = text.strip()
+    if parsed := _toml(word):
+        return parsed[0]
+    try:
+        return float(word)  # such as .5
+    except ValueError:
+        return {"None": None, "True": True, "False": False}.get(word, word)
