@@ -1,0 +1,104 @@
+"""Spiking networks of snntorch's neurons, trained by surrogate gradients.
+
+With input current I, threshold 1 and spikes S[t] = (U[t] > 1):
+
+    Leaky      U[t] = β·U[t-1] + I[t] - S[t-1]
+    Synaptic   J[t] = α·J[t-1] + I[t],   U[t] = β·U[t-1] + J[t] - S[t-1]
+
+Gradients pass through a spike as dS/dU = 1 / (1 + (π·(U - 1))²), snntorch's arctangent surrogate.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+import snntorch
+from annotated_types import Ge, Le
+from torch import Tensor, nn
+
+from bench_core.sdk import Data, Events, Features, Latencies, Rates, Trace
+from bench_plugins.surrogate.layers import LayerByLayer, convolutions
+from bench_plugins.surrogate.trainer import (
+    BatchSize,
+    Epochs,
+    LearningRate,
+    Steps,
+    TorchClassifier,
+)
+
+FULL_RATE_LOGIT = 5.0  # the logit of a class whose whole pool fires at every step
+LABEL_SMOOTHING = 0.1
+
+
+@dataclass
+class SpikingClassifier(TorchClassifier):
+    """A network that ends in a pool of spiking neurons for each class. Most spikes wins."""
+
+    steps: Steps = 4
+    epochs: Epochs = 3
+    learning_rate: LearningRate = 0.01
+    neuron: Annotated[Literal["Leaky", "Synaptic"], "snntorch's neuron class."] = "Leaky"
+    beta: Annotated[float, Ge(0), Le(1), "The share of potential that a step keeps."] = 0.8
+    alpha: Annotated[float, Ge(0), Le(1), "The share of Synaptic's current that a step keeps."] = (
+        0.5
+    )
+    pool: Annotated[int, Ge(1), "Output neurons for each class."] = 10
+
+    def neurons(self) -> nn.Module:
+        """One layer of neurons, as wide as its input."""
+        if self.neuron == "Synaptic":
+            return snntorch.Synaptic(alpha=self.alpha, beta=self.beta)
+        return snntorch.Leaky(beta=self.beta)
+
+    def dense(self, width: int) -> list[nn.Module]:
+        """A fully connected layer of neurons."""
+        return [nn.LazyLinear(width, bias=False), nn.BatchNorm1d(width), self.neurons()]
+
+    def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
+        logits = scores * (FULL_RATE_LOGIT / (self.steps * self.pool))
+        return nn.functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+
+    def trace(self, data: Data) -> Trace:
+        """Each pool's most active neuron. A step of a still image is drawn as 1 ms."""
+        with self._fitted(data) as runner:
+            spikes, volts = runner(self._tensor(data[:1]))
+        assert volts is not None
+        busiest = spikes[:, 0].sum(dim=0).argmax(dim=1)
+        shown = volts[:, 0, range(self.classes_), busiest].T.cpu().numpy()
+        step_ms = 1.0 if isinstance(data, Features) else data.window_ms / self.steps
+        return Trace(np.arange(1, self.steps + 1) * step_ms, shown, threshold=1.0)
+
+
+@dataclass
+class SpikingMLP(SpikingClassifier):
+    """One hidden layer, driven by the pixels or features as constant currents."""
+
+    takes: ClassVar = Features
+
+    batch_size: BatchSize = 128
+    hidden: Annotated[int, Ge(1), "Hidden neurons."] = 256
+
+    def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
+        layers = [nn.Flatten(), *self.dense(self.hidden), *self.dense(classes * self.pool)]
+        return LayerByLayer(layers, self.steps)
+
+
+@dataclass
+class SpikingConv(SpikingClassifier):
+    """Two convolutional layers, driven by the pixels as constant currents."""
+
+    def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
+        layers = [*convolutions(image_shape, self.neurons), *self.dense(classes * self.pool)]
+        return LayerByLayer(layers, self.steps)
+
+
+@dataclass
+class SpikingReadout(SpikingClassifier):
+    """The output pools alone, driven by any spike code."""
+
+    takes: ClassVar = (Latencies, Rates, Events)
+
+    steps: Steps = 16
+
+    def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
+        return LayerByLayer(self.dense(classes * self.pool), self.steps, timed=True)
