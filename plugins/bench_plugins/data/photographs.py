@@ -24,7 +24,7 @@ PHOTOGRAPHS = (
     "sklearn/datasets/images/flower.jpg",
 )
 MIN_VARIANCE = 0.01  # flatter patches are not used
-EQUALISED = 0.7  # how far each histogram is flattened, which sets the difficulty: see docs/data.md
+EQUALISED = 0.8  # how far each histogram is flattened, which sets the difficulty: see docs/data.md
 
 
 def patches(count: int, height: int, width: int, rng: np.random.Generator) -> Array:
