@@ -2,23 +2,33 @@
 
 import math
 import re
+import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from bench_core.sdk import Array, Splits, UserError
 
-Part = tuple[Array, Array]  # a split's pixels, as stored, and its labels
-WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}([.,]0*)?|\d\.\d+[eE][+-]\d\d")
+WHOLE_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]0*)?|-?\d\.\d+[eE]\+0\d", re.ASCII)
 BLOCK_VALUES = 1 << 18  # converted at a time, so that temporaries stay small
 ROUNDING = 0.015  # in grey levels: what four decimals lose of k / 255
+DIM = 32  # a brightest grey level below this suggests another scale
+
+
+class Part(NamedTuple):
+    """A split as it is stored, and what its reader had to assume."""
+
+    pixels: Array
+    labels: Array
+    note: str = ""
 
 
 def as_splits(source: Path, train: Part, test: Part | None = None) -> Splits:
     """Checks the splits, and gives both one layout, one scale and one type of label."""
     parts = [train] if test is None else [train, test]
-    images = [_as_nchw(source, pixels) for pixels, _ in parts]
-    labels = [_as_column(source, names) for _, names in parts]
+    images = [_as_nchw(source, part.pixels) for part in parts]
+    labels = [_as_column(source, part.labels) for part in parts]
     for split, pixels, names in zip(("training", "test"), images, labels, strict=False):
         if len(pixels) != len(names):
             raise UserError(
@@ -30,9 +40,13 @@ def as_splits(source: Path, train: Part, test: Part | None = None) -> Splits:
             f"{images[-1].shape[1:]}, as (channels, height, width). Give them one shape."
         )
     images, labels = _on_one_scale(source, images), _of_one_type(source, labels)
+    notes = [part.note for part in parts if part.note]
+    top = images[0].max() * (1 if images[0].dtype == np.uint8 else 255)
+    if top < DIM:
+        notes.append(f"The brightest pixel of {source.name} is only {top:.3g} of 255.")
     if test is None:
-        return Splits(images[0], labels[0])
-    return Splits(images[0], labels[0], images[1], labels[1])
+        return Splits(images[0], labels[0], note=" ".join(notes))
+    return Splits(images[0], labels[0], images[1], labels[1], note=" ".join(notes))
 
 
 def row_shape(width: int) -> tuple[int, int, int] | None:
@@ -56,8 +70,9 @@ def _as_nchw(source: Path, pixels: Array) -> Array:
         return _from_rows(source, pixels)
     if pixels.ndim == 3:
         return pixels[:, None]
-    first, last = pixels.shape[1], pixels.shape[3]
-    if first == last != 1:
+    # The channels are the end axis that has length 1 or 3, or else the shorter one.
+    first, last = ((length not in (1, 3), length) for length in pixels.shape[1::2])
+    if first == last and pixels.shape[1] > 1:
         raise UserError(
             f"{source}: in images of shape {pixels.shape[1:]} the channels could be first or "
             "last. Pad the images so that their sides are longer than the channel count."
@@ -133,6 +148,10 @@ def _of_one_type(source: Path, labels: list[Array]) -> list[Array]:
         return [column.astype(np.int64) for column in labels]
     found = [np.unique(column, return_inverse=True) for column in labels]
     texts = [[_text(source, name) for name in names.tolist()] for names, _ in found]
+    for names, (_, index) in zip(texts, found, strict=True):
+        if "" in names:
+            row = np.argmax(index == names.index(""))
+            raise UserError(f"{source}: image {row + 1:,} has no label. Label it or remove it.")
     numbers = [[whole_number(text) for text in names] for names in texts]
     chosen = texts if any(None in names for names in numbers) else numbers
     return [np.array(names)[index] for names, (_, index) in zip(chosen, found, strict=True)]
@@ -141,14 +160,13 @@ def _of_one_type(source: Path, labels: list[Array]) -> list[Array]:
 def _text(source: Path, label: object) -> str:
     if isinstance(label, float) and not label.is_integer():
         raise UserError(f"{source} has the label {label:g}. Labels are whole numbers or text.")
-    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+    return unicodedata.normalize("NFC", text)  # macOS spells accents in folder names otherwise
 
 
 def whole_number(text: str) -> int | None:
-    """The integer that `3`, `3.0` or `3.000e+00` spells."""
+    """The integer that `3`, `3.0` or `3.000e+00` spells. `007` is text."""
     if not WHOLE_NUMBER.fullmatch(text):
         return None
-    if "e" not in text.lower():
-        return int(re.split("[.,]", text)[0])
-    number = float(text)
-    return int(number) if number.is_integer() and number < 2**53 else None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else None

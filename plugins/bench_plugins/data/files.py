@@ -20,9 +20,13 @@ def packaged(name: str) -> Path:
     raise UserError(f"The file {name} is not installed. Reinstall the package that has {package}.")
 
 
+def is_visible(name: str) -> bool:
+    """False for what operating systems, editors and notebooks leave in a folder."""
+    return not name.lower().startswith((".", "~$", "__macosx", "thumbs.db", "desktop.ini"))
+
+
 def visible(folder: Path) -> list[Path]:
-    """A folder's entries in order, without what systems and notebooks leave there."""
-    return sorted(e for e in folder.iterdir() if not e.name.startswith((".", "__MACOSX", "~$")))
+    return sorted(entry for entry in folder.iterdir() if is_visible(entry.name))
 
 
 @contextmanager

@@ -17,12 +17,16 @@ NAME = re.compile(r"(.*?)(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]\w+
 Files = dict[tuple[str, str], Path]  # by split and content: ("train", "images")
 
 
-def find(folder: Path) -> Files:
-    """The IDX files in a folder, or in `raw` or `NAME/raw` below it as torchvision keeps them."""
+def find(folder: Path, prefix: str | None = None) -> Files:
+    """The IDX files in a folder, or in `raw` or `NAME/raw` below it as torchvision keeps them.
+
+    `prefix` picks one set among several by the start of its names, as in "emnist-letters-".
+    """
     for places in ([folder], [folder / "raw"], sorted(folder.glob("*/raw"))):
         sets: dict[Path, Files] = {}
         for file in (file for place in places if place.is_dir() for file in visible(place)):
-            if (match := NAME.fullmatch(file.name.lower())) and file.is_file():
+            match = NAME.fullmatch(file.name.lower())
+            if match and prefix in (None, match[1]) and file.is_file():
                 role = "train" if match[2] == "train" else "test", match[3]
                 files = sets.setdefault(file.parent / f"{match[1]}*", {})
                 if role not in files or files[role].suffix == ".gz":  # unpacked is quicker
@@ -30,7 +34,7 @@ def find(folder: Path) -> Files:
         if len(sets) > 1:
             raise UserError(
                 f"{folder} holds several data sets: {', '.join(map(str, sets))}. "
-                "Give a folder that holds only one."
+                "Give the path of one of their files."
             )
         if sets:
             return sets.popitem()[1]
@@ -51,7 +55,7 @@ def _read_part(folder: Path, files: Files, split: str) -> Part:
     images, labels = read(files[split, "images"]), read(files[split, "labels"])
     if files[split, "images"].name.lower().startswith("emnist") and images.ndim == 3:
         images = images.swapaxes(1, 2)  # EMNIST is stored column by column
-    return images, labels
+    return Part(images, labels)
 
 
 def read(file: Path) -> Array:

@@ -1,12 +1,13 @@
 """The public data sets: where they are published, and how a copy is recognised."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bench_core.sdk import MissingDataError, Splits
+from bench_core.sdk import MissingDataError, Splits, UserError
 from bench_plugins.data import idx
 
 ARCHIVES = (
@@ -31,7 +32,10 @@ class Public:
             raise MissingDataError(
                 f"{self.name} is not in {location}. Get it with: bench data fetch {self.name}"
             )
-        splits = idx.read_splits(location, files)
+        try:
+            splits = idx.read_splits(location, files)
+        except UserError as error:
+            raise UserError(f"{error} Delete it and run: bench data fetch {self.name}") from error
         if not self.content:
             return replace(splits, stands_for=self.name)
         splits = recognised(splits)
@@ -40,6 +44,9 @@ class Public:
         return replace(splits, note=f"These files differ from the published {self.name}.")
 
     def fetch(self, location: Path) -> None:
+        with suppress(UserError):
+            if self.content and self.load(location).stands_for == self.name:
+                return  # the same data, though perhaps packed otherwise
         from bench_plugins.data.download import download  # slow to import, and seldom needed
 
         download(location, dict(zip(ARCHIVES, self.checksums, strict=True)), self.mirrors)
