@@ -1,0 +1,147 @@
+"""Runs a layer of Brian2 neurons on many samples, in one call of `Network.run`.
+
+Brian2 prepares each run for about 0.1 s, and its NumPy target pays for each step, whatever the
+number of neurons. So copies of the layer stand side by side, a sample each, and batches follow one
+another in time, with all state put back between them.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import brian2
+import numpy as np
+from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
+from brian2.utils.stringtools import get_identifiers
+from scipy.sparse import csr_array
+
+from bench_core.sdk import Array, Events, Spikes, UserError, as_events, progress
+
+brian2.prefs.core.stop_on_keyboard_interrupt = False  # else Ctrl+C gives half a result
+
+NEURONS_AT_ONCE = 16_000  # their state stays in the processor's cache
+THRESHOLD = "v >= v_threshold"
+# These would make a sample's response depend on its place in the run.
+PLACE_DEPENDENT = {"t", "t_in_timesteps", "lastspike", "i", "N", "xi", "rand", "randn", "poisson"}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Neurons in Brian2's notation. An input spike adds its row of `weights` to their `I`."""
+
+    equations: str
+    reset: str
+    constants: Mapping[str, Any]
+    refractory_ms: float
+    method: str
+    dt_ms: float
+    weights: Array
+
+    def respond(self, data: Spikes, duration_ms: float, seed: int) -> tuple[Array, Array]:
+        """Every neuron's spike count and highest potential, each as (samples, neurons)."""
+        size, steps = self.weights.shape[1], self._steps(duration_ms)
+        batches = math.ceil(len(data) * size / max(NEURONS_AT_ONCE, size))
+        copies = math.ceil(len(data) / batches)
+        starts = range(0, len(data), copies)
+        counts, peaks = np.zeros((len(data), size), np.int32), np.zeros((len(data), size))
+        group = self._group(copies)
+        volts, fired = _state(group, _shown(group), size), _state(group, "spike_count", size)
+
+        def script() -> Iterator[None]:
+            for start in starts:
+                rows = slice(start, start + copies)
+                top = peaks[rows]
+                for _ in self._present(group, as_events(data[rows], seed), steps):
+                    yield
+                    np.maximum(top, volts[: len(top)], out=top)
+                counts[rows] = fired[: len(top)]
+                progress(start + len(top), len(data))
+
+        _run(group, script(), steps * len(starts))
+        if not np.isfinite(peaks).all():
+            raise UserError(f"The potential diverged at dt_ms={self.dt_ms:g}. Try a smaller step.")
+        return counts, peaks
+
+    def record(self, sample: Events, duration_ms: float) -> tuple[Array, Array]:
+        """The times in ms, and `v` as (neurons, times), for one sample."""
+        group, steps = self._group(1), self._steps(duration_ms)
+        monitor = brian2.StateMonitor(group, "v", record=True, codeobj_class=NumpyCodeObject)
+        _run(group, self._present(group, sample, steps), steps, monitor)
+        return np.arange(steps) * self.dt_ms, np.array(monitor.v_)
+
+    def _steps(self, duration_ms: float) -> int:
+        return max(round(duration_ms / self.dt_ms), 1)
+
+    def _group(self, copies: int) -> brian2.NeuronGroup:
+        names = get_identifiers(f"{self.equations}\n{self.reset}")
+        if refused := {name for name in names if name in PLACE_DEPENDENT or name[:3] == "xi_"}:
+            raise UserError(
+                f"The neuron's equations use {', '.join(sorted(refused))}. Time, indices and noise "
+                "would make a prediction depend on the order of the samples."
+            )
+        try:
+            group = brian2.NeuronGroup(
+                copies * self.weights.shape[1],
+                f"{self.equations}\nspike_count : integer",
+                threshold=THRESHOLD,
+                reset=f"{self.reset}\nspike_count += 1",
+                refractory=self.refractory_ms * brian2.ms,
+                method=self.method,
+                namespace=dict(self.constants),
+                dt=self.dt_ms * brian2.ms,
+                codeobj_class=NumpyCodeObject,  # needs no compiler
+                name="layer",  # a fixed name lets Brian2 reuse the code that it generated
+            )
+        except Exception as error:  # Brian2 has no common class for mistakes in a model
+            raise _rejected(error) from error
+        if not {"v", "I"} <= group.equations.diff_eq_names | group.equations.parameter_names:
+            raise UserError("The neuron's equations must have the state variables v and I.")
+        return group
+
+    def _present(self, group: brian2.NeuronGroup, batch: Events, steps: int) -> Iterator[None]:
+        """Puts the neurons at rest, and then delivers one step's input before each yield."""
+        for name in group.equations.diff_eq_names | group.equations.parameter_names:
+            group.variables[name].set_value(0)
+        group.variables["lastspike"].set_value(-1e4)  # seconds: long ago
+        current = _state(group, "I", self.weights.shape[1])[: len(batch)]
+        arrivals = _arrivals(batch, self.dt_ms, steps)
+        for step in range(steps):
+            first, last = step * len(batch), (step + 1) * len(batch)
+            if arrivals.indptr[first] < arrivals.indptr[last]:
+                current += arrivals[first:last] @ self.weights
+            yield
+
+
+def _arrivals(batch: Events, dt_ms: float, steps: int) -> csr_array:
+    """The input as (steps × samples, afferents). A spike between two steps is shared by them, in
+    proportion to its nearness, which keeps its mean time."""
+    late, step = np.modf(batch.times_ms.clip(0) / np.float64(dt_ms))
+    sample = np.repeat(np.arange(len(batch)), np.diff(batch.starts))
+    row = np.minimum(step, steps).astype(np.int64) * len(batch) + sample
+    cells = np.concatenate([row, row + len(batch)]), np.tile(batch.afferents, 2)
+    shares = np.concatenate([1 - late, late]).astype(np.float32)
+    return csr_array((shares, cells), shape=((steps + 2) * len(batch), batch.width))
+
+
+def _shown(group: brian2.NeuronGroup) -> str:
+    return "v_free" if "v_free" in group.equations.diff_eq_names else "v"
+
+
+def _state(group: brian2.NeuronGroup, name: str, size: int) -> Array:
+    """A writable view of one variable, as (copies, neurons)."""
+    return group.variables[name].get_value().reshape(-1, size)
+
+
+def _run(group: brian2.NeuronGroup, script: Iterator[None], steps: int, *monitors: Any) -> None:
+    """Simulates one step at each yield of `script`."""
+    driver = brian2.NetworkOperation(lambda: next(script), clock=group.clock, when="start")
+    try:
+        brian2.Network(group, driver, *monitors).run(steps * group.clock.dt, namespace={})
+    except brian2.BrianObjectException as error:
+        raise _rejected(error.__cause__ or error) from error
+    next(script, None)
+
+
+def _rejected(error: BaseException) -> UserError:
+    return UserError(f"Brian2 cannot run the neuron's equations, reset or method: {error}")
