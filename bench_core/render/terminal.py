@@ -1,0 +1,116 @@
+"""The main tables in a terminal. One that is too wide is printed in parts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from bench_core.store.results import Results
+from bench_core.table.model import BOLD, RAISED, Entry, Row, Table, without_repeats
+from bench_core.table.report import Report
+
+GAP = 2
+COLOURS = {"failed": "red", "stale": "yellow"}
+
+
+def _tail(entry: Entry) -> str:
+    """A star stands in for bold type, which a pipe or a log loses."""
+    return entry.tail.replace(" ± ", " ±") + "*" * entry.bold
+
+
+def _label(entry: Entry) -> str:
+    return entry.text + entry.tail
+
+
+def _pad(text: str, width: int) -> str:
+    return " " * (width - cell_len(text))
+
+
+class _Sheet:
+    """The widths of a table's columns, and its lines."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        labels = zip(*(row.labels for row in table.rows), strict=True)
+        self.stubs = [
+            max(cell_len(heading), *(cell_len(_label(entry)) for entry in own))
+            for heading, own in zip(table.stubs, labels, strict=True)
+        ]
+        self.tails, self.widths = [], []
+        for own in zip(*(row.entries for row in table.rows), strict=True):
+            self.tails.append(max((len(_tail(one)) for one in own if not one.word), default=0))
+            self.widths.append(max(cell_len(self._aligned(one, self.tails[-1])) for one in own))
+        for level in reversed(table.spans()):
+            for heading, run in level:
+                self.widths[run[0]] += max(0, cell_len(_label(heading)) - self._across(run))
+
+    @staticmethod
+    def _aligned(entry: Entry, tail: int) -> str:
+        return _label(entry) if entry.word else entry.text + _tail(entry).ljust(tail)
+
+    def _across(self, columns: range) -> int:
+        return sum(self.widths[columns.start : columns.stop]) + GAP * (len(columns) - 1)
+
+    def width(self, columns: range) -> int:
+        return sum(self.stubs) + GAP * len(self.stubs) + self._across(columns)
+
+    def _left(self, texts: list[str]) -> str:
+        pairs = zip(texts, self.stubs, strict=True)
+        return "".join(text + _pad(text, width + GAP) for text, width in pairs)
+
+    def _row(self, row: Row) -> Text:
+        line = Text(self._left(list(map(_label, row.labels))))
+        for entry, tail, width in zip(row.entries, self.tails, self.widths, strict=True):
+            text = self._aligned(entry, tail)
+            style = COLOURS.get(entry.text, "dim") if entry.word else "bold" * entry.bold
+            line.append(_pad(text, width)).append(text, style).append(" " * GAP)
+        return line
+
+    def lines(self) -> Iterator[Text]:
+        rule = "─" * self.width(self.table.all_columns)
+        blank = self._left([""] * len(self.stubs))
+        *upper, lowest = self.table.spans()
+        yield Text(rule, "dim")
+        for level in upper:
+            yield Text(blank + self._headings(level, centred=True), "bold")
+            under = (("─" if one.text else " ") * self._across(run) for one, run in level)
+            yield Text(blank + (" " * GAP).join(under), "dim")
+        yield Text(self._left(list(self.table.stubs)) + self._headings(lowest), "bold")
+        for block in self.table.blocks():
+            yield Text(rule, "dim")
+            yield from map(self._row, without_repeats(block))
+        yield Text(rule, "dim")
+
+    def _headings(self, level: list[tuple[Entry, range]], centred: bool = False) -> str:
+        texts = []
+        for heading, run in level:
+            pad = _pad(_label(heading), self._across(run))
+            before = len(pad) // 2 if centred else len(pad)
+            texts.append(pad[:before] + _label(heading) + pad[before:])
+        return (" " * GAP).join(texts)
+
+
+def _show(table: Table, console: Console) -> None:
+    console.print(Text(table.title, "bold"))
+    whole = _Sheet(table)
+    for part in table.split(lambda columns: whole.width(columns) <= console.width):
+        lines = list(_Sheet(part).lines())
+        for line in lines:
+            line.rstrip()
+        console.print(Text("\n").join(lines), soft_wrap=True)
+    console.print(Text(table.caption.replace(BOLD, "Bold (*):"), "dim"))
+    for mark, text in table.notes:
+        console.print(Text(f"{mark.translate(RAISED)} {text}".strip(), "dim"))
+
+
+def show(results: Results, console: Console) -> None:
+    """Prints the main tables. A note on a whole table is not repeated under the next."""
+    said: set[str] = set()
+    for number, table in enumerate(Report(results).main):
+        if number:
+            console.print()
+        notes = tuple(note for note in table.notes if note.mark or note.text not in said)
+        said.update(note.text for note in notes)
+        _show(replace(table, notes=notes), console)

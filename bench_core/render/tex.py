@@ -1,0 +1,108 @@
+"""Plain text as LaTeX source that pdflatex sets as typed, with no package and in any encoding."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
+        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
+        "varsigma sigma tau upsilon varphi chi psi omega "
+        "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
+        strict=True,
+    )
+)
+MATH = GREEK | dict(
+    zip(
+        "µ±×·≤≥≠≈→←↑↓∞",
+        "mu pm times cdot leq geq neq approx rightarrow leftarrow uparrow downarrow infty".split(),
+        strict=True,
+    )
+)
+COMMANDS = dict(
+    zip(
+        "\\~^<>|`°…ßøØåÅæÆœŒłŁı",
+        "textbackslash textasciitilde textasciicircum textless textgreater textbar textasciigrave "
+        "textdegree ldots ss o O aa AA ae AE oe OE l L i".split(),
+        strict=True,
+    )
+)
+SYMBOLS = {
+    **{char: f"\\{char}" for char in "&%#$_{}"},
+    **{char: f"\\{name}{{}}" for char, name in COMMANDS.items()},
+    **{char: f"$\\{name}$" for char, name in MATH.items()},
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο‘’", "ABEZHIKMNOPTXo`'", strict=True)),
+    **{char: f"{{{char}}}" for char in "[]*"},  # or a `\\` before them would take them
+    '"': r"\texttt{\char34}",
+    "–": "--",
+    "—": "---",
+    "−": "$-$",
+    "“": "``",
+    "”": "''",
+}
+ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
+        "`'^~=u.\"rHvdc",
+        strict=True,
+    )
+)
+LONG_WORD = 18  # one of more characters may break anywhere in running text
+
+
+def _char(char: str) -> str:
+    if char in SYMBOLS:
+        return SYMBOLS[char]
+    if char.isascii():
+        return char if char.isprintable() else " "
+    base, *marks = unicodedata.normalize("NFKD", char)
+    if marks and all(mark in ACCENTS for mark in marks):
+        text = _char(base)
+        for mark in marks:
+            text = f"{{\\{ACCENTS[mark]}{{{text}}}}}"
+        return text
+    if base != char and not any(map(unicodedata.combining, marks)):
+        return "".join(map(_char, [base, *marks]))
+    if unicodedata.name(char, "").startswith("LATIN") and marks:  # the ogonek and the comma below
+        return f"{{\\c{{{_char(base)}}}}}"
+    return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it
+
+
+def _chars(text: str) -> list[str]:
+    text = unicodedata.normalize("NFC", text)
+    ligatures = {match.start() for match in re.finditer(r"(?=--|''|,,)", text)}
+    return [_char(char) + "{}" * (index in ligatures) for index, char in enumerate(text)]
+
+
+@lru_cache(4096)
+def escape(text: str) -> str:
+    return "".join(_chars(text))
+
+
+def flowing(text: str, long_word: int = LONG_WORD) -> str:
+    """As `escape`, for a paragraph: paths and other long words do not run into the margin."""
+    return " ".join(
+        r"\allowbreak{}".join(_chars(word)) if len(word) > long_word else escape(word)
+        for word in text.split(" ")
+    )
+
+
+def _char_width(char: str) -> float:
+    if char.isdigit() and char.isascii():
+        return 0.5
+    if char in " .,:;'!|[]ijlf-":
+        return 0.32
+    if char in "()trs":
+        return 0.4
+    if char in "mMW%@&#—…":
+        return 1.0
+    if "U+" in _char(char):
+        return 5.0
+    return 0.53 if char.islower() and char.isascii() and char != "w" else 0.78
+
+
+@lru_cache(4096)
+def width(text: str) -> float:
+    """About how many points wide the text is in 8 pt Computer Modern, which is wider than Times."""
+    return 8.5 * sum(map(_char_width, text))

@@ -1,0 +1,1 @@
+"""Intervals and paired tests. They take numbers and know nothing of tables."""

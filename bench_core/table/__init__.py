@@ -1,0 +1,1 @@
+"""From results to tables that hold plain text and belong to no format."""

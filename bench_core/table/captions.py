@@ -1,0 +1,111 @@
+"""The sentences around a table or figure: data, seeds, sources, and what went wrong."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from textwrap import shorten
+from typing import Any
+
+from bench_core.store.results import ModelInfo
+from bench_core.table.grid import Grid, Group, grouped, written
+from bench_core.table.model import one_line
+
+ARROWS = "↑ and ↓: the measured mean is above or below the published figure's 95% Wilson interval."
+
+
+def listing(items: Iterable[str]) -> str:
+    *rest, last = dict.fromkeys(items)
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def sentence(text: str) -> str:
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def _range(numbers: Iterable[int]) -> str:
+    low, *rest = sorted(set(numbers))
+    return f"{low:,} to {rest[-1]:,}" if rest else f"{low:,}"
+
+
+def data(grid: Grid, groups: Sequence[Group], tested: bool = True) -> str:
+    """Names the data, with whatever is the same for all these groups."""
+    parts = [listing(one.base for group in groups for one in (group.train, group.test))]
+    trains = {grid.set_label(group.train) for group in groups}
+    tests = {grid.set_label(group.test) for group in groups}
+    varied = any(one.short != "basic" for one in grid.info.sets) or len(grid.bases) > 1
+    if len(trains) == 1 and varied:
+        parts.append(f"trained on {min(trains)}")
+    if len(tests) == 1 and varied and tested:
+        parts.append(f"tested on {min(tests)}")
+    sizes = {group.size for group in groups}
+    if len(sizes) == 1:
+        parts.append(f"{min(sizes):,} training images")
+    counts = [cell.n_test for group in groups for cell in group.ok if cell.n_test]
+    if counts and tested:
+        parts.append(f"{_range(counts)} test images")
+    return one_line(f"Data: {', '.join(parts)}.")
+
+
+def seeds(groups: Sequence[Group], summary: str = "Mean") -> str:
+    numbers = sorted({cell.seed for group in groups for cell in group.cells})
+    if len(numbers) == 1:
+        return f"One seed ({numbers[0]})."
+    unbroken = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
+    which = _range(numbers) if unbroken else listing(map(str, numbers))
+    return f"{summary} over {len(numbers)} seeds ({which})."
+
+
+def shortfall(group: Group, planned: int) -> str:
+    """Why a group has fewer finished seeds than the `planned` number, or nothing."""
+    if len(group.ok) == planned:
+        return ""
+    unfinished = grouped((c for c in group.cells if c.status != "ok"), lambda cell: cell.status)
+    parts = [f"From {len(group.ok)} of {planned} seeds."] if group.ok else []
+    for status, cells in unfinished.items():
+        some = f"{len(cells)} {status}" if len(cells) < planned else status.capitalize()
+        reason = shorten(cells[0].reason, 300, placeholder=" …")
+        if reason or len(cells) < planned:
+            parts.append(sentence(f"{some}: {reason}" if reason else some))
+    return " ".join(parts)
+
+
+def _settings(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {written(value)}" for name, value in values.items())
+
+
+def model_note(model: ModelInfo) -> str:
+    """The suite's note on a model, and the parameters that its name does not tell."""
+    changed = {name: value for name, value in model.overridden.items() if name not in model.swept}
+    at_test = {
+        name: value
+        for name, value in model.at_test.items()
+        if name not in model.swept and name not in changed
+    }
+    parts = [
+        sentence(model.note),
+        f"Changed: {_settings(changed)}." if changed else "",
+        f"Tested with {_settings(at_test)}." if at_test else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def data_notes(grid: Grid) -> list[str]:
+    """How the data differ from the public sets of those names."""
+    return [sentence(note) for one in grid.info.sets for note in one.notes]
+
+
+def source_notes(groups: Sequence[Group]) -> list[str]:
+    """Where the published figures of these groups are from."""
+    quoted = [group for group in groups if group.source]
+    by_source = grouped(quoted, lambda group: (group.source.source, group.source.note))  # type: ignore[union-attr]
+    notes = []
+    for (source, note), own in by_source.items():
+        whose = f" ({listing(group.model.name for group in own)})" if len(by_source) > 1 else ""
+        notes.append(f"Paper{whose}: {sentence(source)} {sentence(note)}".strip())
+    return notes
+
+
+def suite_notes(grid: Grid) -> list[str]:
+    """The layout's notes, and the claims that a paper makes on this data in words alone."""
+    public = {one.stands_for for one in grid.info.sets}
+    unchanged = not any(model.overridden for model in grid.info.models)
+    claims = [one for one in grid.layout.published if not one.figures and one.data in public]
+    return [*grid.layout.notes, *(f"{one.source}: {one.note}" for one in claims if unchanged)]

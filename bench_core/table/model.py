@@ -1,0 +1,145 @@
+"""The one table model that every format renders. Its text is plain: renderers escape it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import NamedTuple, Self
+
+BOLD = "Bold:"  # how a caption starts to explain bold type
+LETTERS = "abcdefghijklmnoprstuvwxyz"  # Unicode has no raised q
+RAISED = str.maketrans(LETTERS + ",", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ˒")
+
+
+class Entry(NamedTuple):
+    """A heading or a value."""
+
+    text: str = ""
+    spread: str = ""  # the standard deviation, without the ±
+    arrow: str = ""  # ↑ or ↓: outside the published figure's interval
+    marks: str = ""  # the letters of footnotes: "a,c"
+    bold: bool = False
+    word: bool = False  # it is a word such as "failed", in place of a number
+
+    @property
+    def tail(self) -> str:
+        """What follows the text, for formats without raised type."""
+        return f" ± {self.spread}" * bool(self.spread) + self.arrow + self.marks.translate(RAISED)
+
+
+class Row(NamedTuple):
+    """The labels at the left, and an entry for each column."""
+
+    labels: tuple[Entry, ...]
+    entries: tuple[Entry, ...]
+
+
+class Note(NamedTuple):
+    """A footnote. One without a mark holds for the whole table."""
+
+    mark: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a header of one or more levels."""
+
+    name: str  # unique in a report, for labels and anchors
+    title: str
+    caption: str
+    stubs: tuple[str, ...]  # the headings of the rows' labels
+    columns: tuple[tuple[Entry, ...], ...]  # each column's headings, from the top level down
+    rows: tuple[Row, ...]
+    notes: tuple[Note, ...] = ()
+    main: bool = False
+
+    def spans(self) -> list[list[tuple[Entry, range]]]:
+        """For each level of the header, its headings and the columns under each."""
+        return [
+            [(self.columns[run[0]][level], run) for run in self._runs(self.all_columns, level)]
+            for level in range(len(self.columns[0]))
+        ]
+
+    @property
+    def all_columns(self) -> range:
+        return range(len(self.columns))
+
+    def _runs(self, within: range, level: int) -> Iterator[range]:
+        for _, members in groupby(within, lambda index: self.columns[index][: level + 1]):
+            run = list(members)
+            yield range(run[0], run[-1] + 1)
+
+    def blocks(self) -> list[list[Row]]:
+        """The rows, grouped by their first label if most share theirs. Lone ones share a block."""
+        runs = [list(rows) for _, rows in groupby(self.rows, lambda row: row.labels[0])]
+        if 2 * sum(len(run) for run in runs if len(run) > 1) < len(self.rows):
+            return [list(self.rows)]
+        blocks: list[list[Row]] = []
+        for alone, members in groupby(runs, lambda run: len(run) == 1):
+            blocks += [[run[0] for run in members]] if alone else members
+        return blocks
+
+    def split(self, fits: Callable[[range], bool]) -> list[Self]:
+        """Tables of fewer columns that each fit. Columns under one heading stay together."""
+
+        def pieces(within: range, level: int) -> Iterator[range]:
+            for run in self._runs(within, level):
+                whole = level + 1 == len(self.columns[0]) or fits(run)
+                yield from [run] if whole else pieces(run, level + 1)
+
+        parts: list[range] = []
+        for piece in pieces(self.all_columns, 0):
+            if parts and fits(joined := range(parts[-1].start, piece.stop)):
+                parts[-1] = joined
+            else:
+                parts.append(piece)
+        return [self._only(slice(part.start, part.stop)) for part in parts]
+
+    def _only(self, columns: slice) -> Self:
+        rows = [Row(row.labels, row.entries[columns]) for row in self.rows]
+        filled = tuple(row for row in rows if any(entry.text for entry in row.entries))
+        return replace(self, columns=self.columns[columns], rows=filled)
+
+
+def without_repeats(block: Sequence[Row]) -> Iterator[Row]:
+    """The rows, with a label left blank where it and all before it repeat the row above."""
+    above: tuple[Entry, ...] = ()
+    for row in block:
+        same = 0
+        while same < len(above) - 1 and row.labels[same] == above[same]:
+            same += 1
+        yield Row((Entry(),) * same + row.labels[same:], row.entries)
+        above = row.labels
+
+
+def one_line(text: str) -> str:
+    """Text without line breaks and control characters."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+@dataclass
+class Footnotes:
+    """Collects a table's notes, each once, and letters them in the order of their first use."""
+
+    lettered: dict[str, str] = field(default_factory=dict)
+    general: dict[str, None] = field(default_factory=dict)
+
+    def mark(self, *texts: str) -> str:
+        """The marks that point to these notes. Empty ones are passed over."""
+        for text in filter(None, texts):
+            if text not in self.lettered:
+                self.lettered[text] = _letters(len(self.lettered))
+        return ",".join(dict.fromkeys(self.lettered[text] for text in texts if text))
+
+    def add(self, *texts: str) -> None:
+        """Adds notes on the whole table."""
+        self.general.update(dict.fromkeys(filter(None, texts)))
+
+    def notes(self) -> tuple[Note, ...]:
+        pairs = [*self.lettered.items(), *((text, "") for text in self.general)]
+        return tuple(Note(mark, one_line(text)) for text, mark in pairs)
+
+
+def _letters(number: int) -> str:
+    rest, last = divmod(number, len(LETTERS))
+    return (_letters(rest - 1) if rest else "") + LETTERS[last]
