@@ -20,6 +20,9 @@ from bench_core.sdk import Array, Costs, Features, Images, progress
 from bench_plugins.csnn.filters import extract, filter_costs, pool_windows, pooled_shape
 
 SIDE = 5
+# A filter starts positive with about this sum, and its bias at minus this. So the maps share one
+# polarity, which their mean keeps, and a blank region starts near 0.
+GAIN = 4.0
 
 
 @dataclass
@@ -30,11 +33,8 @@ class Cnn:
     gives: ClassVar = Features
 
     maps: Annotated[int, Ge(1), "Filters of 5×5."] = 6
-    steps: Annotated[int, Ge(0), "Steps of SGD, whatever the number of images."] = 200
-    rate: Annotated[float, Gt(0), "The learning rate."] = 0.1
-    gain: Annotated[float, Ge(0), "The mean sum of an initial filter."] = 4.0
-    bias: float = -2.0
-    spread: float = 1.0
+    steps: Annotated[int, Ge(0), "Steps of SGD, whatever the number of images."] = 100
+    rate: Annotated[float, Gt(0), "The learning rate."] = 1.0
     seed: int = 0
     device: str = "cpu"
 
@@ -43,21 +43,21 @@ class Cnn:
         shape = (self.maps, data.values.shape[1], SIDE, SIDE)
         width, classes = self.maps * math.prod(pooled_shape(data)), labels.max() + 1
         initial = (
-            (1 + self.spread * rng.uniform(-1, 1, shape)) * self.gain / math.prod(shape[1:]),
-            np.full(self.maps, self.bias),
+            rng.uniform(0, 2 * GAIN / math.prod(shape[1:]), shape),
+            np.full(self.maps, -GAIN),
             np.zeros((classes, width)),
             np.zeros(classes),
         )
         parameters = [self._tensor(values).requires_grad_() for values in initial]
         filters, biases, *dense = parameters
+        targets = torch.tensor(labels, dtype=torch.int64, device=self.device)
         for step, rows in enumerate(islice(_batches(len(data), rng), self.steps), 1):
             maps = _layer(self._tensor(data.values[rows]), filters, biases)
-            scores = functional.linear(maps.flatten(1), *dense)
-            loss = functional.cross_entropy(
-                scores, torch.tensor(labels[rows]).long().to(self.device)
-            )
+            # Centred and scaled, so that one rate serves any brightness and image size.
+            inputs = (maps - maps.mean(dim=0)).flatten(1) * math.sqrt(1000 / width)
+            loss = functional.cross_entropy(functional.linear(inputs, *dense), targets[rows])
             gradients = torch.autograd.grad(loss, parameters)
-            with torch.no_grad():
+            with torch.no_grad():  # plain SGD: importing torch.optim takes longer than this fit
                 for parameter, gradient in zip(parameters, gradients, strict=True):
                     parameter.sub_(gradient, alpha=self.rate)
             progress(step, self.steps)

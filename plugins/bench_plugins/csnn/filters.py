@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from bench_core.sdk import Array, Costs, Features, Images, UnsupportedError
 
-BATCH = 128  # keeps a batch's maps in the processor's cache
+BATCH = 64  # keeps a batch's maps in the processor's cache
 
 
 def pooled_shape(images: Images) -> tuple[int, int]:

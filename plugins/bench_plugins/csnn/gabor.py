@@ -3,7 +3,7 @@ maximum. A filter at orientation θ, with x' = x cos θ + y sin θ and y' = y co
 
     exp(-(x'² + γ²y'²) / 2σ²) · cos(2πx' / λ),
 
-less its mean. Its strongest possible response, of either sign, is scaled to `gain`.
+less its mean. Its strongest possible response, of either sign, is scaled to 1.
 """
 
 from dataclasses import dataclass
@@ -30,7 +30,6 @@ class Gabor:
     wavelength_px: Annotated[float, Ge(2), "λ."] = 3.5
     sigma_px: Annotated[float, Gt(0), "σ."] = 2.8
     aspect: Annotated[float, Gt(0), "γ."] = 0.3
-    gain: Annotated[float, Gt(0), "Scales the responses, which are cut off at 1."] = 1.0
 
     @property
     def filters(self) -> Array:
@@ -41,13 +40,13 @@ class Gabor:
         envelope = np.exp(-(across**2 + (self.aspect * along) ** 2) / (2 * self.sigma_px**2))
         bank = envelope * np.cos(2 * np.pi * across / self.wavelength_px)
         bank -= bank.mean(axis=(1, 2), keepdims=True)
-        return (self.gain * bank / bank.clip(0).sum(axis=(1, 2), keepdims=True)).astype(np.float32)
+        return (bank / bank.clip(0).sum(axis=(1, 2), keepdims=True)).astype(np.float32)
 
     def transform(self, data: Images) -> Features:
         filters = torch.from_numpy(self._for_channels(data))
 
         def layer(images: Tensor) -> Tensor:
-            return pool_windows(images, filters).abs_().amax(dim=1).clamp_(max=1)
+            return pool_windows(images, filters).abs_().amax(dim=1)
 
         return extract(data, self.orientations, layer, "cpu")
 

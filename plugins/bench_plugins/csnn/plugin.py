@@ -5,6 +5,8 @@ from bench_plugins.papers import XU_2018
 
 HERE = "bench_plugins.csnn"
 CSNN = ("cnn", "channels", "latency", "tempotron")
+# Six times the afferents move the potential six times as far in one step of Eq. 7.
+ALL_MAPS = {"channels.mode": "all", "tempotron.rate": 0.002, "tempotron.initial_sd": 0.02}
 
 
 @hookimpl
@@ -29,7 +31,7 @@ def bench_models() -> list[Model]:
     return [
         Model("csnn", "A CNN's mean map, read by tempotrons", CSNN, {}, XU_2018),
         Model("csnn-first", "CSNN on the first map", CSNN, {"channels.mode": "first"}, XU_2018),
-        Model("csnn-all", "CSNN on all six maps", CSNN, {"channels.mode": "all"}, XU_2018),
+        Model("csnn-all", "CSNN on all six maps", CSNN, ALL_MAPS, XU_2018),
         Model(
             "s1c1-snn",
             "The mean Gabor map, read by tempotrons",

@@ -52,11 +52,11 @@ class Tempotron:
 
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 10
     epochs: Annotated[int, Ge(1), "The most passes. One without an error is the last."] = 30
-    presentations: Annotated[int, Ge(1), "No new pass starts after this many images."] = 80_000
-    rate: Annotated[float, Gt(0), "λ of Eq. 7."] = 0.003
+    presentations: Annotated[int, Ge(1), "No new pass starts after this many images."] = 40_000
+    rate: Annotated[float, Gt(0), "λ of Eq. 7."] = 0.01
     anneal: Annotated[bool, "Lower the rate linearly to 0. The paper's is constant."] = False
     margin: Annotated[float, Ge(0), Lt(1), "Also learn from peaks this near the threshold."] = 0.0
-    initial_sd: Annotated[float, Ge(0), "Spread of the initial weights, around 0."] = 0.01
+    initial_sd: Annotated[float, Ge(0), "Spread of the initial weights, around 0."] = 0.05
     tau_m_ms: Annotated[float, Gt(0), "The membrane's time constant."] = 10.0
     tau_s_ms: Annotated[float, Gt(0), "The synaptic current's, which is shorter."] = 2.5
     refractory_ms: Annotated[float, Ge(0.01), "How long a spike holds the potential at 0."] = 3.0
