@@ -97,23 +97,29 @@ def _from_rows(source: Path, rows: Array) -> Array:
 
 def _on_one_scale(source: Path, images: list[Array]) -> list[Array]:
     """As uint8 if every value is one of the 256 grey levels, else as float32 in [0, 1]."""
-    tops = [float(pixels.max()) for pixels in images]
-    low, top = np.min([pixels.min() for pixels in images]), np.max(tops)
-    if np.isnan(top):
-        raise UserError(f"{source} has pixels that are NaN. Fill them or drop those images.")
-    full = 1 if top <= 1 + 1e-6 else 255
-    # Values that pass 1 by a little are standardised or overshoot: they are no grey levels.
-    doubtful = full > 1 and top < 16 and any((pixels % 1).any() for pixels in images)
-    if low < 0 or top > 255 or doubtful:
+    tops = [_brightest(source, pixels) for pixels in images]
+    fractional = [top < 16 and (pixels % 1).any() for top, pixels in zip(tops, images, strict=True)]
+    full = 1 if max(tops) <= 1 + 1e-6 else 255
+    if full == 255 and any(fractional):  # too dark for grey levels, too bright for shares
         raise UserError(
-            f"{source} has pixels from {low:g} to {top:g}. Scale them to 0 to 255, or 0 to 1."
+            f"{source}: the brightest pixel is {' and '.join(f'{top:g}' for top in tops)}, so the "
+            "scale is unclear. Scale every split to 0 to 255, or every split to 0 to 1."
         )
-    if full == 255 and 0 < min(tops) <= 1 and (images[int(np.argmin(tops))] % 1).any():
-        raise UserError(f"{source} has one split in 0 to 1 and one in 0 to 255. Scale them alike.")
     levels = [_grey_levels(pixels, 255 // full) for pixels in images]
     if all(pixels is not None for pixels in levels):
         return [pixels for pixels in levels if pixels is not None]
     return [np.minimum(pixels.astype(np.float32, order="C") / full, 1) for pixels in images]
+
+
+def _brightest(source: Path, pixels: Array) -> float:
+    low, top = float(pixels.min()), float(pixels.max())
+    if low >= 0 and top <= 255:
+        return top
+    place = np.unravel_index(np.argmin((pixels >= 0) & (pixels <= 255)), pixels.shape)
+    raise UserError(
+        f"{source}: image {place[0] + 1:,} of {len(pixels):,} has a pixel of {pixels[place]:g}. "
+        "Pixels go from 0 to 255, or from 0 to 1: scale the images, or remove that one."
+    )
 
 
 def _grey_levels(pixels: Array, gain: int) -> Array | None:

@@ -25,9 +25,9 @@ def read_npz(file: Path) -> tuple[Part, Part | None]:
             if train is None:
                 raise _wrong_keys(file, archive)
             return train, _part(file, archive, "test")
-    except (BadZipFile, zlib.error, EOFError, ValueError) as error:
+    except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise UserError(
-            f"{file} is not a whole .npz file ({error}). Write it with numpy.savez."
+            f"{file} cannot be read as an .npz file ({error}). Write it with numpy.savez."
         ) from error
 
 

@@ -13,7 +13,7 @@ from bench_plugins.data.tables import UnlabelledError, read_amat, read_csv
 
 FORMAT = re.compile(r"\.(npz|(csv|tsv|amat)(\.gz)?)$", re.IGNORECASE)
 TRAIN = re.compile(r"(?<![a-z])train(_valid|ing)?(?![a-z])", re.IGNORECASE)
-READABLE = "Give a folder of IDX files, a folder per class of images, or an .npz, .csv, .tsv or .amat file."
+READABLE = "Give IDX files, a folder per class of images, or an .npz, .csv, .tsv or .amat file."
 
 
 class OwnData:

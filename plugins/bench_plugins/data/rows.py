@@ -16,6 +16,7 @@ from bench_plugins.data.files import opened
 
 MIN_NUMBERS = 4  # in a row that is an image: one with fewer is a title or a remark
 DECIMAL_COMMA = re.compile(r",(?<=\d,)(?=\d)")
+MAX_HEADER_DISTANCE = 10  # lines of units or remarks between the header and the first image
 FILLED = re.compile(r'[^\s,;|"]')
 
 
@@ -26,19 +27,24 @@ class Rows:
         self.file = file
         self.number, self.line = 0, ""  # where reading has got to
         self.lines = self._filled_lines(stream)
-        self.header: list[str] = []
+        above: list[str] = []
         for line in self.lines:
             self.delimiter = _delimiter(line)
             self.first = self.cells(line)
             if self._is_image(line):
                 break
-            self.header = self.first
+            above = [line, *above[:MAX_HEADER_DISTANCE]]
         else:
             raise UserError(
                 f"{file} has no row of pixels. Each row needs an image's values and its label."
             )
-        if sum(map(bool, self.header)) < len(self.first) / 2:
+        self.header = max(map(self.cells, above), key=_filled, default=[])
+        if _filled(self.header) < len(self.first) / 2:
             self.header = []  # it was a title
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, line {self.number}"
 
     def take_as_header(self) -> None:
         """Moves on by a row, when the first turns out to be a header made of numbers."""
@@ -82,9 +88,9 @@ class Rows:
         while line := stream.readline(limits.MAX_LINE_CHARACTERS):
             self.number, self.line = self.number + 1, line
             if len(line) == limits.MAX_LINE_CHARACTERS:
-                raise UserError(
-                    f"{self.file}, line {self.number} reaches the limit of {len(line):,} characters."
-                )
+                raise UserError(f"{self.where} reaches the limit of {len(line):,} characters.")
+            if line.count('"') % 2:
+                raise UserError(f"{self.where} has an open quote. Keep each row on one line.")
             if FILLED.search(line):
                 yield line
 
@@ -109,10 +115,11 @@ class Rows:
 
     def _fault(self, numeric: list[int]) -> UserError:
         """What is wrong with the line that was read last."""
-        where, cells = f"{self.file}, line {self.number}", self.cells(self.line)
+        where, cells = self.where, self.cells(self.line)
         if len(cells) != len(self.first):
             return UserError(
-                f"{where} has {len(cells):,} cells, but the first image has {len(self.first):,}. "
+                f"{where} does not have {len(self.first):,} cells like the first image, but "
+                f"{len(cells):,}. "
                 "Mend or remove that line."
             )
         for column in numeric:
@@ -143,6 +150,10 @@ def is_number(cell: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _delimiter(line: str) -> str | None:

@@ -1,6 +1,7 @@
 """CSV files and Larochelle's .amat files: which column is the label, and which are pixels."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -37,14 +38,29 @@ def read_csv(file: Path) -> Part:
         if not rows.header and _is_numbered_header(rows.first):
             rows.take_as_header()
         names = _names(rows)
-        _check_width(file, len(names))
         label = _named_label(names)
         if label is None:
+            _check_width(file, len(names))
             first, *inner, last = names
             values, texts = rows.read(inner, [first, last])
             return _with_either_end(file, texts[first], values, texts[last])
-        values, texts = rows.read([i for i in names if i != label], [label])
-    return Part(values, texts[label])
+        pixels = [i for i in _numbered(names) or names if i != label]
+        _check_width(file, len(pixels) + 1)
+        values, texts = rows.read(pixels, [label])
+    unused = ", ".join(rows.header[i] for i in sorted(names.keys() - {label, *pixels}))
+    return Part(values, texts[label], unused and f"Columns of {file.name} left out: {unused}.")
+
+
+def _numbered(names: dict[int, str]) -> list[int]:
+    """The columns named like `pixel12` or `3x4`, in the order of their numbers, if most are."""
+    stems = {i: re.sub(r"\d+", "0", name) for i, name in names.items()}
+    usual, count = Counter(stems.values()).most_common(1)[0]
+    if "0" not in usual or count <= len(names) / 2:
+        return []
+    columns = [i for i, stem in stems.items() if stem == usual]
+    if usual.count("0") > 1 and usual != "0x0":
+        return columns  # either number could be the row
+    return sorted(columns, key=lambda i: [int(digits) for digits in re.findall(r"\d+", names[i])])
 
 
 def _is_numbered_header(cells: list[str]) -> bool:
@@ -58,12 +74,15 @@ def _names(rows: Rows) -> dict[int, str]:
     """The columns that hold a pixel or the label, by index. Without a header, names are empty."""
     filled = [i for i, cell in enumerate(rows.first) if cell]
     if not rows.header:
-        return dict.fromkeys(range(filled[0], filled[-1] + 1), "")
+        whole = row_shape(len(rows.first) - 1)  # then an empty cell at either end is a fault
+        return dict.fromkeys(
+            range(len(rows.first)) if whole else range(filled[0], filled[-1] + 1), ""
+        )
     names = {i: name.lstrip("# ").lower() for i, name in enumerate(rows.header)}
     names = {i: name for i, name in names.items() if name not in INDEX_NAMES}
     if max(names, default=0) >= len(rows.first) or len(rows.header) <= filled[-1]:
         raise UserError(
-            f"{rows.file}, line {rows.number} has {len(rows.first):,} cells, but the header has "
+            f"{rows.where} has {len(rows.first):,} cells, but the header has "
             f"{len(rows.header):,}. Give each column one name."
         )
     return names
@@ -99,27 +118,28 @@ def _with_either_end(file: Path, first: Array, inner: Array, last: Array) -> Par
             "names it 'label'."
         )
     end, labels, corner = ("first", first, last) if of_first > of_last else ("last", last, first)
-    for row in (row for row, cell in enumerate(corner.tolist()) if not is_number(cell)):
-        raise UserError(f"{file}, image {row + 1}: {str(corner[row])!r} is no pixel value.")
-    pixels = np.insert(inner, inner.shape[1] if end == "first" else 0, corner.astype(float), axis=1)
+    try:
+        pixels = np.insert(inner, inner.shape[1] if end == "first" else 0, corner.astype(float), 1)
+    except ValueError as error:
+        row = next((row for row, cell in enumerate(corner) if not is_number(cell)), 0)
+        raise UserError(
+            f"{file}, image {row + 1:,}: {str(corner[row])!r} is no pixel value. "
+            "Write a plain number such as 128 or 0.5, or remove that line."
+        ) from error
     return Part(pixels, labels, f"The {end} column of {file.name} is taken as the label.")
 
 
 def _evidence(column: Array, top: int) -> int:
     """How surely a column is the label, from 0 (it cannot be) to 4 (it cannot be a pixel)."""
-    texts, counts = np.unique(column, return_counts=True)
-    if (
-        sum(n for text, n in zip(texts, counts, strict=True) if not is_number(text))
-        > len(column) / 2
-    ):
+    counts = Counter(column.tolist())
+    numeric = {text: count for text, count in counts.items() if is_number(text)}
+    if sum(numeric.values()) < len(column) / 2:
         return 4
-    numbers = [whole_number(text) for text in texts.tolist()]
-    whole = sorted({number for number in numbers if number is not None})
-    if len(texts) < 2 or any(
-        n is None and is_number(t) for n, t in zip(numbers, texts, strict=True)
-    ):
+    numbers = {whole_number(text) for text in numeric}
+    whole = sorted(number for number in numbers if number is not None)
+    if len(whole) < 2 or None in numbers:
         return 0
     if whole[0] < 0 or whole[-1] > top:
         return 3
     in_a_row = whole[0] <= 1 and whole[-1] - whole[0] == len(whole) - 1
-    return 2 if in_a_row and top == 255 and counts.min() >= MIN_PER_CLASS else 1
+    return 2 if in_a_row and top == 255 and min(counts.values()) >= MIN_PER_CLASS else 1

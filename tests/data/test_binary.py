@@ -1,0 +1,202 @@
+import gzip
+import io
+import struct
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from bench_core.sdk import UserError
+from tests.data.samples import IMAGES, LABELS, assert_holds, idx_bytes, idx_files, load, write
+
+PLAIN = "{}-{}-idx{}-ubyte"
+TRAIN = "train-images-idx3-ubyte"
+COLOUR = np.stack([IMAGES, IMAGES // 2, 255 - IMAGES], axis=1)[:, :, :5]
+
+
+def npz(folder, **contents):
+    np.savez(folder / "set.npz", **contents)
+    return load(folder / "set.npz")
+
+
+@pytest.mark.parametrize("name", [PLAIN, f"{PLAIN}.gz", "{}-{}.idx{}-ubyte"])
+@pytest.mark.parametrize("below", ["", "raw", "MNIST/raw"])
+def test_idx_namings_and_layouts(tmp_path, name, below):
+    write(tmp_path / below, idx_files(name=name) | {f"._{TRAIN}": b"junk"})
+    splits = load(tmp_path)
+    assert_holds(splits)
+    assert np.array_equal(splits.test_images[:, 0], IMAGES[:2])
+
+
+def test_idx_without_a_test_split(tmp_path):
+    files = {name: body for name, body in idx_files().items() if "train" in name}
+    assert load(write(tmp_path, files)).test_images is None
+
+
+def test_emnist_is_chosen_by_a_file_and_comes_upright(tmp_path):
+    write(tmp_path, idx_files(IMAGES.swapaxes(1, 2), name=f"emnist-letters-{PLAIN}", test="test"))
+    write(tmp_path, idx_files(IMAGES[::-1], name=f"emnist-digits-{PLAIN}", test="test"))
+    with pytest.raises(UserError, match="several data sets"):
+        load(tmp_path)
+    assert_holds(load(tmp_path / f"emnist-letters-{TRAIN}"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "body", "message"),
+    [
+        (".gz", b"<html>404</html>", "error page"),
+        (".gz", gzip.compress(idx_bytes(IMAGES))[:-12], "cut short"),
+        (".gz", gzip.compress(idx_bytes(IMAGES))[:-8] + bytes(8), "CRC"),
+        ("", b"<html>404</html>", "not an IDX file"),
+        ("", b"", "not an IDX file"),
+        ("", idx_bytes(IMAGES)[:9], "inside its header"),
+        ("", idx_bytes(IMAGES)[:-1], "shorter than its header"),
+        ("", idx_bytes(IMAGES) + b"\0", "longer than its header"),
+    ],
+    ids=range(8),
+)
+def test_a_damaged_idx_file_is_named(tmp_path, suffix, body, message):
+    write(tmp_path, idx_files(name=PLAIN + suffix) | {TRAIN + suffix: body})
+    with pytest.raises(UserError, match=f"{TRAIN}.*{message}"):
+        load(tmp_path)
+
+
+def test_idx_without_labels(tmp_path):
+    with pytest.raises(UserError, match="none with the train labels"):
+        load(write(tmp_path, {TRAIN: idx_bytes(IMAGES)}))
+
+
+@pytest.mark.parametrize("shape", [(2_000_000, 2, 2), (2, 4000, 4000), (900_000, 100, 100)])
+def test_too_large_is_refused_from_the_header(tmp_path, shape):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "|u1", "fortran_order": False, "shape": shape}
+    )
+    with zipfile.ZipFile(tmp_path / "big.npz", "w") as archive:
+        archive.writestr("images.npy", header.getvalue())
+        archive.writestr("labels.npy", b"")
+    write(tmp_path, idx_files(name=PLAIN) | {TRAIN: struct.pack(">4I", 0x803, *shape)})
+    tracemalloc.start()
+    try:
+        for path in (tmp_path, tmp_path / "big.npz"):
+            with pytest.raises(UserError, match=r"too large.*the limit is"):
+                load(path)
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "x_train y_train x_test y_test",
+        "X_train Y_train X_test Y_test",
+        "train_images train_labels test_images test_labels",
+        "images labels",
+        "X y",
+        "arr_0 arr_1",
+    ],
+)
+def test_npz_keys(tmp_path, keys):
+    splits = npz(tmp_path, **dict(zip(keys.split(), [IMAGES, LABELS] * 2, strict=False)))
+    assert_holds(splits)
+    assert (splits.test_images is not None) == ("test" in keys)
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        IMAGES[:, None],
+        IMAGES[..., None],
+        IMAGES.reshape(6, 36),
+        np.asfortranarray(IMAGES),
+        IMAGES.astype(">i4"),
+        IMAGES.astype(float),
+        IMAGES / np.float32(255),
+    ],
+)
+def test_layouts_and_scales_give_one_array(tmp_path, pixels):
+    assert_holds(npz(tmp_path, x=pixels, y=LABELS))
+
+
+def test_channels_first_or_last(tmp_path):
+    for pixels in (COLOUR, COLOUR.transpose(0, 2, 3, 1)):
+        assert_holds(npz(tmp_path, x=pixels, y=LABELS), COLOUR)
+
+
+def test_black_and_white_is_full_scale(tmp_path):
+    assert_holds(npz(tmp_path, x=IMAGES > 99, y=LABELS), (IMAGES > 99) * 255)
+
+
+def test_finer_values_are_kept_in_both_splits(tmp_path):
+    splits = npz(tmp_path, x_train=IMAGES / 255, y_train=LABELS, x_test=IMAGES / 256, y_test=LABELS)
+    assert splits.train_images.dtype == splits.test_images.dtype == np.float32
+    assert np.allclose(splits.test_images[:, 0], IMAGES / 256)
+
+
+def test_a_dim_scale_is_remarked_on(tmp_path):
+    assert "only 15 of 255" in npz(tmp_path, x=IMAGES // 16, y=LABELS).note
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (LABELS[:, None], LABELS),
+        (LABELS.astype(np.float32), LABELS),
+        (np.eye(27)[LABELS], LABELS),
+        (["3", "3.0", "-1", "3.000e+00", "1.0e+01", "10"], [3, 3, -1, 3, 10, 10]),
+        (["007", "7"] * 3, ["007", "7"] * 3),
+        ([b"cat", b"dog"] * 3, ["cat", "dog"] * 3),
+    ],
+)
+def test_labels(tmp_path, labels, expected):
+    assert_holds(npz(tmp_path, x=IMAGES, y=labels), labels=expected)
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        ({"y": LABELS.astype(object)}, "Python objects"),
+        ({"y": LABELS[:5]}, "6 training images but 5 labels"),
+        ({"y": LABELS / 2}, "the label 0.5"),
+        ({"y": np.ones((6, 2))}, "one-hot"),
+        ({"x": IMAGES / 127.5 - 1}, "pixel of -1"),
+        ({"x": IMAGES * 257.0}, "pixel of 65535"),
+        ({"x": IMAGES * np.nan}, "pixel of nan"),
+        ({"x": IMAGES / 200}, "scale is unclear"),
+        ({"x_test": IMAGES / 255, "y_test": LABELS}, "scale is unclear"),
+        ({"x_test": IMAGES[:, 1:], "y_test": LABELS}, "one shape"),
+        ({"x_test": IMAGES}, "It has: x, y, x_test"),
+        ({"x": IMAGES[:0], "y": LABELS[:0]}, "without images"),
+        ({"x": np.zeros((6, 3, 8, 3))}, "first or last"),
+        ({"x": np.zeros((6, 35))}, "no square image"),
+        ({"x": np.zeros((6, 48))}, "plane by plane"),
+    ],
+)
+def test_a_bad_npz_names_the_cause(tmp_path, contents, message):
+    with pytest.raises(UserError, match=rf"set\.npz.*{message}"):
+        npz(tmp_path, **{"x": IMAGES, "y": LABELS} | contents)
+
+
+@given(arrays(np.uint8, st.tuples(st.integers(2, 4), st.integers(1, 5), st.integers(1, 5))))
+def test_any_array_comes_back(tmp_path_factory, images):
+    images[0, 0, 0], labels = 255, LABELS[: len(images)]
+    folder = tmp_path_factory.mktemp("set")
+    assert_holds(npz(folder, x=images / 255, y=labels), images, labels)
+    assert_holds(load(write(folder, idx_files(images, labels))), images, labels)
+
+
+@given(st.integers(0, 500), st.integers(1, 255))
+def test_a_damaged_npz_is_refused_or_unharmed(tmp_path_factory, place, flip):
+    body = io.BytesIO()
+    np.savez_compressed(body, x=IMAGES, y=LABELS)
+    damaged = bytearray(body.getvalue())
+    damaged[place % len(damaged)] ^= flip
+    try:
+        assert_holds(load(write(tmp_path_factory.mktemp("set"), {"set.npz": damaged})))
+    except UserError as error:
+        assert "set.npz" in str(error)

@@ -1,0 +1,185 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench_core.sdk import UserError
+from bench_plugins.data import limits
+from tests.data.samples import IMAGES, LABELS, assert_holds, load, table, write
+
+HEADED = table(header="label")
+LINES = HEADED.splitlines()
+
+
+def read(folder, content, name="set.csv"):
+    return load(write(folder, {name: content}) / name)
+
+
+def each_line(change, text=HEADED):
+    return "".join(change(number, line) + "\n" for number, line in enumerate(text.splitlines()))
+
+
+@pytest.mark.parametrize("header", [None, "Label", "animal"])
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize(
+    ("sep", "cell"),
+    [
+        (",", str),
+        (", ", lambda value: f"{value / 255:.4f}"),
+        (";", lambda value: f"{value / 255:.6f}".replace(".", ",")),
+        ("\t", lambda value: f"{value:.18e}"),
+    ],
+)
+def test_dialects_give_the_same_data(tmp_path, header, first, sep, cell):
+    for labels in (LABELS, ["big cat", "#1", "NA", "NA", "=é", "3"]):
+        text = table(labels=labels, sep=sep, first=first, header=header, cell=cell)
+        assert_holds(read(tmp_path, text), labels=labels)
+
+
+SAVED = {
+    "bom and crlf": "\ufeff" + HEADED.replace("\n", "\r\n"),
+    "bom without a header": "\ufeff" + table(),
+    "old mac": HEADED.replace("\n", "\r"),
+    "no last newline": HEADED.rstrip(),
+    "excel's sep": "sep=;\n" + HEADED.replace(",", ";"),
+    "title": "My digits, March" + "," * 35 + "\n\n" + HEADED,
+    "title without a header": "My digits\n" + table(),
+    "units": "\n".join([LINES[0], ",level" * 36, *LINES[1:]]),
+    "empty rows": each_line(lambda _, line: line + "\n" + "," * 36),
+    "spare columns": each_line(lambda _, line: f",{line},,"),
+    "spare columns without a header": each_line(lambda _, line: f"{line},", table()),
+    "all quoted": each_line(lambda _, line: '"' + line.replace(",", '","') + '"'),
+    "pandas index": each_line(lambda number, line: f"{number or ''},{line}"),
+    "pandas names": ",".join(map(str, range(37))) + "\n" + table(),
+    "pandas names and label": HEADED.replace("pixel", ""),
+    "savetxt": "# " + HEADED + "# the end\n",
+    "another column": each_line(lambda number, line: f"{line},{'a.png' if number else 'file'}"),
+    "columns reordered": each_line(lambda _, line: ",".join(np.roll(line.split(",")[::-1], 9))),
+    "float labels": table(labels=LABELS.astype(float)),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_as_programs_save_it(tmp_path, how):
+    assert_holds(read(tmp_path, SAVED[how]))
+
+
+def test_gzipped(tmp_path):
+    assert_holds(read(tmp_path, gzip.compress(HEADED.encode()), "SET.CSV.GZ"))
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_class_numbers_are_told_from_a_busy_corner(tmp_path, first):
+    images = np.random.default_rng(0).integers(0, 256, (20, 3, 3))
+    labels = np.arange(20) % 4
+    splits = read(tmp_path, table(images, labels, first=first))
+    assert_holds(splits, images, labels)
+    assert f"The {'first' if first else 'last'} column" in splits.note
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (table(IMAGES[:, 1:4, 1:4]), "first column or the last.*header"),
+        (HEADED.replace("250", "n/a"), "line 2, column 10: 'n/a'"),
+        (HEADED.replace("243", ""), "line 3, column 10: ''"),
+        (HEADED.replace("250", '"0,5"'), "line 2, column 10: '0,5'"),
+        (table().replace(",0\n", ",x\n", 1), "image 1: 'x' is no pixel"),
+        (HEADED + "1,2,3\n", "line 8 does not have 37 cells.* 3"),
+        (HEADED + LINES[1] + ",9\n", "line 8 does not have 37 cells.* 38"),
+        (HEADED + LINES[1][1:], "image 7 has no label"),
+        (HEADED + "Total" + ",900" * 36, "image 7 of 7 has a pixel of 900"),
+        (HEADED.replace("\n1,", '\n"two\nlines",'), "line 2 has an open quote"),
+        (HEADED.replace(",pixel35", ""), "the header has 36"),
+        (table(IMAGES[:, 1:]), "31 columns"),
+        (each_line(lambda _, line: line.partition(",")[2]), "no label"),
+        (LINES[0], "no row of pixels"),
+        ("", "no row of pixels"),
+        (HEADED.encode("utf-16"), "CSV UTF-8"),
+        ((table() * 40 + table(labels="éééééé")).encode("cp1252"), "CSV UTF-8"),
+    ],
+    ids=range(17),
+)
+def test_a_bad_table_names_the_cause(tmp_path, content, message):
+    with pytest.raises(UserError, match=rf"set\.csv.*{message}"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    "limit", ["IMAGES", "IMAGE_VALUES", "BYTES", "TEXT_BYTES", "LINE_CHARACTERS"]
+)
+def test_limits(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, f"MAX_{limit}", 5)
+    with pytest.raises(UserError, match="limit"):
+        read(tmp_path, HEADED)
+
+
+def test_a_pair_by_folder_or_by_training_file(tmp_path):
+    write(tmp_path, {"my_train.csv": HEADED, "my_test.csv": table(IMAGES[4:], [26, 1], header="y")})
+    for path in (tmp_path, tmp_path / "my_train.csv"):
+        splits = load(path)
+        assert_holds(splits)
+        assert splits.test_labels.tolist() == [26, 1]
+        assert "my_test.csv" in splits.note
+
+
+def test_an_unlabelled_test_file_is_left_out(tmp_path):
+    unlabelled = each_line(lambda _, line: line.partition(",")[2])
+    splits = load(write(tmp_path, {"train.csv": HEADED, "test.csv": unlabelled}))
+    assert splits.test_images is None
+    assert "test.csv has no labels" in splits.note
+
+
+def test_paths_that_hold_no_one_data_set(tmp_path):
+    with pytest.raises(UserError, match="holds no data set"):
+        load(tmp_path)
+    write(tmp_path, {"a.csv": HEADED, "b.csv": HEADED, "c.xlsx": ""})
+    with pytest.raises(UserError, match=r"several data files: a\.csv, b\.csv"):
+        load(tmp_path)
+    with pytest.raises(UserError, match=r"c\.xlsx is in no format"):
+        load(tmp_path / "c.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "transposed"),
+    [
+        ("mnist_train", False),
+        ("mnist_background_images_train", True),
+        ("mnist_background_random_train", True),
+        ("mnist_all_rotation_normalized_float_train_valid", False),
+    ],
+)
+def test_amat_comes_upright(tmp_path, name, transposed):
+    stored = IMAGES.swapaxes(1, 2) if transposed else IMAGES
+    labels = [f"{label:.7e}" for label in LABELS]
+    text = "#sizes: 36 1 0 0\n" + table(
+        stored, labels, "   ", False, cell=lambda v: f"{v / 255:.7e}"
+    )
+    test = name.removesuffix("_valid").replace("train", "test")
+    splits = load(write(tmp_path, {f"{name}.amat": text, f"{test}.amat": text}))
+    assert_holds(splits)
+    assert np.array_equal(splits.test_images, splits.train_images)
+
+
+@given(st.text("aΩ1 #,;|\"'\\=", max_size=8), st.sampled_from(",;\t"), st.booleans())
+def test_any_text_label_survives(tmp_path_factory, text, delimiter, first):
+    labels = [f"{text.lstrip()}x", "other"] * 3
+    rows = [["label", *(f"p{i}" for i in range(36))]]
+    rows += [[label, *image.ravel()] for label, image in zip(labels, IMAGES, strict=True)]
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter).writerows(r if first else r[1:] + r[:1] for r in rows)
+    assert_holds(read(tmp_path_factory.mktemp("set"), out.getvalue()), labels=labels)
+
+
+@given(st.integers(0, len(HEADED)), st.integers(0, 30), st.text(',;\n"# x.-1\0', max_size=3))
+def test_any_edit_is_read_or_refused_by_name(tmp_path_factory, place, cut, text):
+    try:
+        splits = read(tmp_path_factory.mktemp("set"), HEADED[:place] + text + HEADED[place + cut :])
+    except UserError as error:
+        assert "set.csv" in str(error)
+    else:
+        assert splits.train_images.shape == (len(splits.train_labels), 1, 6, 6)
