@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bench_core.hooks import Citation
+from bench_core.table.captions import reference
 from bench_core.table.model import RAISED, Entry, Table, one_line
 from bench_core.table.report import Report
 
@@ -51,15 +51,11 @@ def _table(table: Table) -> Iterator[str]:
         yield ""
 
 
-def reference(one: Citation) -> str:
-    return f"{'; '.join(one.authors)} ({one.year}). {one.title}. {one.venue}."
-
-
 def files(report: Report) -> dict[str, bytes]:
     lines = [f"# {escape(report.title)}", ""]
     for table in report.tables:
         lines += _table(table)
-    facts = [f"{name}: {', '.join(values)}" for name, values in report.info.provenance.items()]
+    facts = [f"{name}: {'; '.join(values)}" for name, values in report.info.provenance.items()]
     for title, items in (("References", map(reference, report.citations)), ("Provenance", facts)):
         if bullets := [f"- {_paragraph(item)}" for item in items]:
             lines += [f"## {title}", "", *bullets, ""]

@@ -4,29 +4,21 @@ import re
 import unicodedata
 from functools import lru_cache
 
-GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
-        "varsigma sigma tau upsilon varphi chi psi omega "
-        "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
-        strict=True,
-    )
+
+def _names(chars: str, names: str) -> dict[str, str]:
+    return dict(zip(chars, names.split(), strict=True))
+
+
+MATH = _names(
+    "αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩµ±×·≤≥≠≈→←↑↓∞",
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma "
+    "sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi "
+    "Omega mu pm times cdot leq geq neq approx rightarrow leftarrow uparrow downarrow infty",
 )
-MATH = GREEK | dict(
-    zip(
-        "µ±×·≤≥≠≈→←↑↓∞",
-        "mu pm times cdot leq geq neq approx rightarrow leftarrow uparrow downarrow infty".split(),
-        strict=True,
-    )
-)
-COMMANDS = dict(
-    zip(
-        "\\~^<>|`°…ßøØåÅæÆœŒłŁı",
-        "textbackslash textasciitilde textasciicircum textless textgreater textbar textasciigrave "
-        "textdegree ldots ss o O aa AA ae AE oe OE l L i".split(),
-        strict=True,
-    )
+COMMANDS = _names(
+    "\\~^<>|`°…ßøØåÅæÆœŒłŁı",
+    "textbackslash textasciitilde textasciicircum textless textgreater textbar textasciigrave "
+    "textdegree ldots ss o O aa AA ae AE oe OE l L i",
 )
 SYMBOLS = {
     **{char: f"\\{char}" for char in "&%#$_{}"},
@@ -41,12 +33,9 @@ SYMBOLS = {
     "“": "``",
     "”": "''",
 }
-ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
-        "`'^~=u.\"rHvdc",
-        strict=True,
-    )
+ACCENTS = _names(  # by combining character; a cedilla stands in for the last two
+    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0326\u0328",
+    "` ' ^ ~ = u . \" r H v d c c c",
 )
 LONG_WORD = 18  # one of more characters may break anywhere in running text
 
@@ -57,15 +46,13 @@ def _char(char: str) -> str:
     if char.isascii():
         return char if char.isprintable() else " "
     base, *marks = unicodedata.normalize("NFKD", char)
-    if marks and all(mark in ACCENTS for mark in marks):
+    if marks and base.isascii() and all(mark in ACCENTS for mark in marks):
         text = _char(base)
         for mark in marks:
             text = f"{{\\{ACCENTS[mark]}{{{text}}}}}"
         return text
-    if base != char and not any(map(unicodedata.combining, marks)):
-        return "".join(map(_char, [base, *marks]))
-    if unicodedata.name(char, "").startswith("LATIN") and marks:  # the ogonek and the comma below
-        return f"{{\\c{{{_char(base)}}}}}"
+    if base != char:  # a ligature, a raised digit, or Greek that loses its accent
+        return "".join(_char(one) for one in [base, *marks] if not unicodedata.combining(one))
     return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it
 
 

@@ -67,7 +67,7 @@ def _once_each(dimensions: list[str]) -> None:
             raise ValueError(f"The dimension {name!r} is placed twice.")
 
 
-Count = Annotated[int, Field(ge=1, strict=True)]
+Count = Annotated[int, Field(ge=1)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Dimension = Annotated[str, _parameter_or(*DIMENSIONS)]
 Dimensions = Annotated[list[Dimension], BeforeValidator(listed)]
@@ -114,6 +114,8 @@ class FigureSpec(Section):
     """Dimensions that get a panel for each value. Data sets and sizes do so anyway."""
     dashes: Dimension | None = None
     """A dimension shown by line style. What remains is shown by colour."""
+    only: dict[Annotated[str, _parameter_or()], bool | int | float | str] = {}
+    """Draws just these values of swept parameters: `{ "nl-cell.rule" = "step" }`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 from typing import Any
 
+from bench_core.hooks import Citation
 from bench_core.store.results import ModelInfo
 from bench_core.table.grid import Grid, Group, grouped, written
 from bench_core.table.model import one_line
@@ -42,6 +43,17 @@ def data(grid: Grid, groups: Sequence[Group], tested: bool = True) -> str:
     if counts and tested:
         parts.append(f"{_range(counts)} test images")
     return one_line(f"Data: {', '.join(parts)}.")
+
+
+def fit(grid: Grid, group: Group) -> str:
+    """A short name for a group's size and data."""
+    train, test = grid.set_label(group.train), grid.set_label(group.test)
+    sets = f", {train}" if group.matched else f", {train} → {test}"
+    return one_line(f"{group.size:,} images{sets if len(grid.info.sets) > 1 else ''}")
+
+
+def reference(one: Citation) -> str:
+    return f"{'; '.join(one.authors)} ({one.year}). {one.title}. {one.venue}."
 
 
 def seeds(groups: Sequence[Group], summary: str = "Mean") -> str:
@@ -89,16 +101,22 @@ def model_note(model: ModelInfo) -> str:
 
 def data_notes(grid: Grid) -> list[str]:
     """How the data differ from the public sets of those names."""
-    return [sentence(note) for one in grid.info.sets for note in one.notes]
+    notes = []
+    for base, sets in grouped(grid.info.sets, lambda one: one.base).items():
+        for note in dict.fromkeys(note for one in sets for note in one.notes):
+            own = [one for one in sets if note in one.notes]
+            whose = base if len(own) == len(sets) > 1 else listing(one.name for one in own)
+            notes.append(f"{whose}: {sentence(note)}")
+    return notes
 
 
 def source_notes(groups: Sequence[Group]) -> list[str]:
     """Where the published figures of these groups are from."""
-    quoted = [group for group in groups if group.source]
-    by_source = grouped(quoted, lambda group: (group.source.source, group.source.note))  # type: ignore[union-attr]
+    quoted = [(group.source, group.model.name) for group in groups if group.source]
+    by_source = grouped(quoted, lambda pair: (pair[0].source, pair[0].note))
     notes = []
     for (source, note), own in by_source.items():
-        whose = f" ({listing(group.model.name for group in own)})" if len(by_source) > 1 else ""
+        whose = f" ({listing(name for _, name in own)})" if len(by_source) > 1 else ""
         notes.append(f"Paper{whose}: {sentence(source)} {sentence(note)}".strip())
     return notes
 

@@ -183,3 +183,12 @@ class Axes:
         if dimension in ("train", "test") and self.grid.matched:
             return "Data"
         return HEADINGS.get(dimension, dimension.capitalize())
+
+    def in_full(self, dimension: str, value: Value) -> str:
+        """A value that is understood without its dimension's heading."""
+        if dimension == "size":
+            return f"{value.text} images"
+        one_set = self.grid.matched and dimension in ("train", "test")
+        if one_set or dimension in ("model", "setting") or value.text == NONE:
+            return value.text
+        return f"{self.heading(dimension)}: {value.text}"

@@ -76,7 +76,8 @@ class Table:
             return [list(self.rows)]
         blocks: list[list[Row]] = []
         for alone, members in groupby(runs, lambda run: len(run) == 1):
-            blocks += [[run[0] for run in members]] if alone else members
+            own = list(members)
+            blocks += [[run[0] for run in own]] if alone else own
         return blocks
 
     def split(self, fits: Callable[[range], bool]) -> list[Self]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bench_core.table import captions
-from bench_core.table.grid import NONE, Axes, Grid, Group, Value, grouped
+from bench_core.table.grid import Axes, Grid, Group, Value, grouped
 from bench_core.table.model import Entry, Footnotes, Row, Table, one_line
 
 MAX_MODEL_COLUMNS = 6  # with more models than this and than rows, the table is turned
@@ -121,12 +121,7 @@ class Pivot:
     ) -> tuple[Entry, ...]:
         labels = []
         for value, dimension in zip(place, dimensions, strict=True):
-            text, along_top = value.text, dimensions is self.columns
-            if along_top and text != NONE and (dimension in ("size", "level") or "." in dimension):
-                heading = self.axes.heading(dimension)
-                text = f"{text} images" if dimension == "size" else f"{heading}: {text}"
-            elif along_top and dimension in ("train", "test") and not self.axes.grid.matched:
-                text = f"{dimension}: {text}"
+            text = self.axes.in_full(dimension, value) if dimensions is self.columns else value.text
             note = captions.model_note(group.model) if dimension == "model" else ""
             labels.append(Entry(text, marks=footnotes.mark(note)))
         return tuple(labels)

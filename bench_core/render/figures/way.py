@@ -1,0 +1,94 @@
+"""One test image's way through a model: feature maps, spike raster and membrane traces."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes as Plot
+from matplotlib.figure import Figure
+
+from bench_core.render.figures import style
+from bench_core.render.figures.style import COLOURS, Drawing, wrapped
+from bench_core.render.sheet import displayable
+from bench_core.sdk import Array
+from bench_core.table import captions
+from bench_core.table.grid import Grid, Group, grouped
+
+FEATURES = "way/features/"
+MAX_MAPS, MAX_MODELS = 16, 12
+
+
+def _mosaic(features: Array) -> Array:
+    """Maps side by side with gaps between them. A flat vector is folded into a square."""
+    if features.ndim != 3:
+        side = math.ceil(math.sqrt(features.size))
+        flat = np.pad(features.ravel(), (0, side**2 - features.size), constant_values=np.nan)
+        return flat.reshape(side, side)
+    maps = features[:MAX_MAPS]
+    across = math.ceil(math.sqrt(len(maps)))
+    padded = np.pad(maps, ((0, -len(maps) % across), (0, 1), (0, 1)), constant_values=np.nan)
+    return np.vstack([np.hstack(list(row)) for row in np.split(padded, len(padded) // across)])[
+        :-1, :-1
+    ]
+
+
+def _raster(plot: Plot, spikes: Array) -> None:
+    many = spikes.shape[1] > 2000
+    size = 0.3 if many else 2.5
+    plot.scatter(*spikes, s=size, color="black", linewidths=0, rasterized=many)
+    plot.set(title=f"{spikes.shape[1]:,} input spikes", xlabel="Time (ms)", ylabel="Afferent")
+
+
+def _traces(plot: Plot, arrays: dict[str, Array], classes: list[str], marked: list[int]) -> None:
+    times, volts = arrays["way/times_ms"], arrays["way/volts"]
+    others = [row for row in range(len(volts)) if row not in marked]
+    plot.plot(times, volts[others].T, color="0.72", linewidth=0.6)
+    for row, colour, dash in zip(marked, COLOURS, style.DASHES, strict=False):
+        if row < len(volts):
+            label = wrapped(f"class {classes[row]}", 20)
+            plot.plot(times, volts[row], color=colour, linestyle=dash, label=label)
+    plot.axhline(float(arrays["way/threshold"]), color="black", lw=0.6, ls=":", label="threshold")
+    plot.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.5)
+    plot.set(title="Output neurons, one a class", xlabel="Time (ms)", ylabel="Membrane potential")
+
+
+def _figure(group: Group) -> Figure:
+    arrays, classes = group.ok[0].arrays, group.test.classes
+    index = int(arrays["way/index"])
+    true, guess = int(arrays["labels"][index]), int(arrays["predictions"][index])
+    stages = [name for name in group.model.chain if FEATURES + name in arrays]
+    timed = [name for name in ("way/spikes", "way/volts") if name in arrays]
+    figure = Figure(figsize=(style.WIDTH, 3.9 if timed else 1.9), layout="constrained")
+    rows = figure.subfigures(
+        1 + bool(timed), squeeze=False, height_ratios=[1, 1.3][: 1 + bool(timed)]
+    )
+    top = rows[0, 0].subplots(1, 1 + len(stages), squeeze=False)[0]
+    top[0].imshow(displayable(arrays["way/image"]), "gray", vmin=0, vmax=1, interpolation="nearest")
+    top[0].set_title("Image")
+    for plot, stage in zip(top[1:], stages, strict=True):
+        features = arrays[FEATURES + stage]
+        plot.imshow(_mosaic(features), "cividis", interpolation="nearest")
+        plot.set_title(wrapped(f"{stage}: {' × '.join(map(str, features.shape))}", 30))
+    for plot in top:
+        plot.set_axis_off()
+    if timed:
+        bottom = rows[1, 0].subplots(1, len(timed), squeeze=False, sharex=True)[0]
+        if "way/spikes" in arrays:
+            _raster(bottom[0], arrays["way/spikes"])
+        if "way/volts" in arrays:
+            _traces(bottom[-1], arrays, classes, list(dict.fromkeys([true, guess])))
+    outcome = f"class {classes[true]}, labelled {classes[guess]}"
+    figure.suptitle(wrapped(f"{group.model.label}: {outcome}", 100))
+    return figure
+
+
+def draw(grid: Grid) -> Iterator[Drawing]:
+    """A figure for each model with several stages. Of a sweep, the first values stand for it."""
+    typical = [group for group in grid.typical() if "way/image" in group.ok[0].arrays]
+    models = grouped(typical, lambda group: style.file_name(group.model.name))
+    for name, (group, *_) in list(models.items())[:MAX_MODELS]:
+        caption = (
+            f"The first test image's way through {group.model.label}, with seed "
+            f"{group.ok[0].seed}. {captions.data(grid, [group])}"
+        )
+        yield Drawing(f"way-{name}", caption, _figure(group))

@@ -1,0 +1,52 @@
+"""Times the reports of 1,000 and 10,000 made-up cells, as more sizes, models and swept values."""
+
+import io
+from collections.abc import Callable
+from functools import partial
+
+from rich.console import Console
+
+from bench_core import render
+from bench_core.render.terminal import show
+from bench_core.store.results import Results
+from bench_core.suite.schema import Suite
+from benchmarks.timing import seconds
+from tests.reports.synthetic import results
+
+SETS = ["basic", "bg", "bg-rand", "rot", "noise"]
+SHAPES: dict[str, Callable[[int], Suite]] = {
+    "sizes": lambda cells: Suite(
+        models=["a", "b"], train=SETS, seeds=5, sizes=[100 * n + 100 for n in range(cells // 250)]
+    ),
+    "models": lambda cells: Suite(
+        models=[f"model-{n}" for n in range(cells // 125)], train=SETS, seeds=5
+    ),
+    "swept values": lambda cells: Suite(
+        models=["a"], seeds=2, set={"a.width": list(range(1, cells // 2 + 1))}
+    ),
+}
+
+
+def text(made: Results) -> None:
+    show(made, Console(file=io.StringIO(), width=80))
+    render.files(made, ["markdown", "latex", "csv", "json"])
+
+
+def page(made: Results) -> None:
+    render.files(made, ["html", "figures"])
+
+
+def main() -> None:
+    for shape, suite in SHAPES.items():
+        few, many = results(suite(1000)), results(suite(10_000))
+        small, large = seconds(partial(text, few)), seconds(partial(text, many))
+        print(
+            f"Reports, more {shape}: terminal and text {small:.2f} s for {len(few.cells):,} cells, "
+            f"{large:.2f} s for {len(many.cells):,} ({large / small:.1f}x); HTML and figures "
+            f"{seconds(partial(page, many), repeats=1, warm_up=False):.1f} s for the latter",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
