@@ -26,10 +26,10 @@ app.command("check")(author.check)
 app.command("new")(author.new)
 app.command("clean")(status.clean)
 app.add_typer(data.app, name="data")
+logging.getLogger("spikegrid").addHandler(Warnings())
 
 
 def main() -> None:
-    logging.getLogger("spikegrid").addHandler(Warnings())
     try:
         app(prog_name="bench")
     except UserError as error:

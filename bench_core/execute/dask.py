@@ -61,8 +61,8 @@ def _connect(stack: ExitStack, scheduler: str | None, jobs: int) -> Client:
             threads_per_worker=1,
             processes=False,
             host="127.0.0.1",
-            protocol="inproc://",
-            dashboard_address="127.0.0.1:0",
+            protocol="tcp://",
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.ERROR,
         )
         return Client(stack.enter_context(cluster), set_as_default=False)
@@ -89,7 +89,8 @@ def _work(task: _Sealed, bases: dict[str, Base], run: str, timeout_s: float | No
         pool.close()
         pool = Pool(1, timeout_s)
         _pools[thread] = run, pool
-    state, events = worker.state.tasks[worker.get_current_task()], []
+    state = worker.state.tasks[worker.get_current_task()]
+    events: list[Event] = []
     for event in pool.run([task.get()], bases):
         if state.state == "cancelled":  # the client has gone
             pool.close()
@@ -106,5 +107,6 @@ def _release(client: Client, run: str) -> None:
 
 def _close_pools(run: str) -> None:
     for thread, (owner, pool) in list(_pools.items()):
-        if owner == run and _pools.pop(thread, None):
+        if owner == run:
+            del _pools[thread]
             pool.close()

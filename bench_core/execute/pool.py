@@ -107,7 +107,8 @@ class _Worker:
             reason = f"it passed the time limit of {timeout_s:g} s" if alive else self._death()
             failures = [self._with_output(Failed(key, Failure(reason))) for key in self.owed]
             self.close()
-            yield from (*failures, Working(""))
+            yield from failures
+            yield Working("")
 
     def _death(self) -> str:
         with suppress(subprocess.TimeoutExpired):

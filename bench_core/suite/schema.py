@@ -80,7 +80,7 @@ class Suite(Section):
     """The heading of the reports. Default: the suite's name."""
     data: Names = ["mnist", "mnist-5k"]
     """The base data set, as a name or a path. Of several, the first that is on the machine."""
-    models: list[str] = []
+    models: Annotated[list[str], BeforeValidator(_listed)] = []
     """Registered names, NAMEs of `[model.NAME]`, `module:Class` or `file.py:Class`."""
     train: Names = ["basic"]
     """Training sets: `basic` or a variant of the base (`bg`), or a full name (`kmnist+bg`)."""
@@ -100,7 +100,7 @@ class Suite(Section):
     """Choose each cell's sweep value on validation images, and do not report every value."""
     model: dict[str, ModelSpec] = {}
     """Definitions and adjustments of models."""
-    plugins: list[str] = []
+    plugins: Annotated[list[str], BeforeValidator(_listed)] = []
     """Python files with hook implementations, as for `--plugin`."""
     slurm: Slurm = Slurm()
     """Resources for `--executor slurm`."""

@@ -1,0 +1,84 @@
+"""The harness's own cost: trivial cells beside Benchopt, one worker each, cold and cached."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import compare, seconds
+
+TRIVIAL = """
+class Trivial:
+    def __init__(self, index=0): pass
+    def fit(self, X, y): pass
+    def predict(self, X): return [0] * len(X)
+"""
+BENCHOPT = {
+    "objective.py": """
+from benchopt import BaseObjective
+class Objective(BaseObjective):
+    name = "trivial"
+    def set_data(self, y): self.y = y
+    def get_objective(self): return {"count": len(self.y)}
+    def evaluate_result(self, labels): return {"value": float((self.y == labels).mean())}
+    def get_one_result(self): return {"labels": 0}
+""",
+    "datasets/toy.py": """
+import numpy as np
+from benchopt import BaseDataset
+class Dataset(BaseDataset):
+    name = "toy"
+    def get_data(self): return {"y": np.arange(20) % 2}
+""",
+    "solvers/trivial.py": """
+from benchopt import BaseSolver
+class Solver(BaseSolver):
+    name = "trivial"
+    sampling_strategy = "run_once"
+    parameters = {"index": list(range(100))}
+    def set_objective(self, count): self.count = count
+    def run(self, _): pass
+    def get_result(self): return {"labels": [0] * self.count}
+""",
+}
+
+
+def cold_and_cached(folder: Path, program: str, *arguments: str) -> tuple[float, float]:
+    command = [str(Path(sys.executable).with_name(program)), *arguments]
+    environment = os.environ | {"BENCH_CACHE_DIR": str(folder / "cache")}
+
+    def call() -> None:
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+
+    return seconds(call, 1, warm_up=False), seconds(call, 2, warm_up=False)
+
+
+def ours(cells: int) -> tuple[float, float]:
+    """100 parameter values, repeated with enough seeds."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, x, y = Path(name), np.zeros((20, 4, 4), np.uint8), np.arange(20) % 2
+        (folder / "trivial.py").write_text(TRIVIAL)
+        np.savez(folder / "toy.npz", x_train=x, y_train=y, x_test=x, y_test=y)
+        grid = [f"--set=index={','.join(map(str, range(100)))}", f"--seeds={cells // 100}"]
+        options = ["--model=trivial.py:Trivial", "--data=toy.npz", "--size=20", "--jobs=1"]
+        return cold_and_cached(folder, "bench", "run", *options, *grid)
+
+
+def benchopt(cells: int) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as name:
+        for path, text in BENCHOPT.items():
+            (Path(name) / path).parent.mkdir(exist_ok=True)
+            (Path(name) / path).write_text(text)
+        options = ["--no-plot", "--n-jobs=1", f"--n-repetitions={cells // 100}"]
+        return cold_and_cached(Path(name), "benchopt", "run", ".", *options)
+
+
+if __name__ == "__main__":
+    small, peer, large = ours(1000), benchopt(1000), ours(10_000)
+    for index, (state, target) in enumerate([("cold", 5), ("cached", 10)]):
+        compare(f"1,000 trivial cells, {state}", small[index], "Benchopt", peer[index], target)
+        growth = large[index] / small[index]
+        print(f"10,000 cells, {state}: {large[index]:.3g} s, {growth:.1f}x (target: at most 10x)")

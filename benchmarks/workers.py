@@ -1,0 +1,26 @@
+"""One seed of table1 on one worker and on two, on full MNIST if it is on the machine."""
+
+import tempfile
+import time
+
+import bench_core
+from benchmarks.timing import compare
+
+
+def table1(jobs: int, **options: object) -> float:
+    with tempfile.TemporaryDirectory() as results:
+        start = time.perf_counter()
+        frame = bench_core.run(
+            "table1", seeds=1, jobs=jobs, results=results, force=True, progress=False, **options
+        )
+        seconds = time.perf_counter() - start
+    done = frame[frame.status == "ok"]
+    print(
+        f"{len(done)} cells, {jobs} workers: {seconds:.1f} s, {done.peak_bytes.max() / 1e9:.2f} GB"
+    )
+    return seconds
+
+
+if __name__ == "__main__":
+    table1(2, sizes=100)  # compiles the kernels and generates the variants
+    compare("table1 on two workers", table1(2), "one worker", table1(1), 1.8)

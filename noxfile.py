@@ -1,0 +1,138 @@
+"""`nox` lints and tests. The other sessions are long checks: `nox --list` describes them."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["tests"]
+ROOT = Path(__file__).parent
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+SPEED = ("tempotron", "nl_cell", "brian2_lif", "snntorch_training", "stdp")
+SPEED += ("overhead", "workers", "reports")
+
+
+def develop(session: nox.Session) -> None:
+    session.install("-e", ".[dev,cluster]")
+
+
+def benchmark(session: nox.Session, name: str) -> None:
+    session.run("python", "-m", f"benchmarks.{name}", env=ONE_THREAD)
+
+
+@contextmanager
+def elsewhere(session: nox.Session) -> Iterator[dict[str, str | None]]:
+    """Works in an empty folder. Yields the environment of a user who has nothing yet."""
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        Path("home").mkdir()
+        unset = [name for name in os.environ if name.startswith(("BENCH_", "XDG_"))]
+        yield dict.fromkeys(unset) | {"HOME": f"{folder}/home"}
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """ruff, mypy and pytest."""
+    develop(session)
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("pytest", "-n", "auto", "--maxprocesses", "4", *session.posargs)
+
+
+@nox.session
+def example(session: nox.Session) -> None:
+    """Installs the example plugin and a `bench new` package outside the checkout, and runs both."""
+    session.install(".", "pytest", "mypy")
+    with elsewhere(session) as env:
+        shutil.copytree(ROOT / "examples" / "liquid", "liquid")
+        session.run("bench", "new", "my-net", env=env)
+        session.install("./liquid", "./my-net")
+        for package in ("liquid", "my-net"):
+            session.run("pytest", "-q", package, env=env)
+            session.run("mypy", "--strict", f"{package}/src", env=env)
+        models = ["--add-model=liquid", "--add-model=my-net"]
+        session.run("bench", "run", "--suite=table1", "--size=100", "--seeds=1", *models, env=env)
+        if not all(name in Path("reports/table1.tex").read_text() for name in ("liquid", "my-net")):
+            session.error("A plugin's model is missing from the table.")
+
+
+@nox.session
+@nox.parametrize("source", ["wheel", "git", "readme"])
+def install(session: nox.Session, source: str) -> None:
+    """Runs table1 as a new user would: from a wheel, a git URL, and the README's command."""
+    with elsewhere(session) as env:
+        if source == "readme":
+            session.run("git", "clone", "-q", str(ROOT), "clone", external=True)
+            session.chdir("clone")
+            command = re.findall(r"```sh\n(.+)", Path("README.md").read_text())[0]
+            session.run("sh", "-c", command, env=env, external=True)
+            session.env["PATH"] = f"{Path.cwd()}/.venv/bin:{os.environ['PATH']}"
+        elif source == "wheel":
+            session.install("build")
+            session.run("python", "-m", "build", "--outdir", "dist", str(ROOT), silent=True)
+            session.install(*map(str, Path("dist").glob("*.whl")))
+        else:
+            session.install(f"git+{ROOT.as_uri()}")
+        bench = ".venv/bin/bench" if source == "readme" else "bench"
+        session.run(bench, "run", "--suite=table1", env=env, external=True)
+        again = session.run(bench, "run", "--suite=table1", env=env, external=True, silent=True)
+        if "Cells: 0 computed, 162 cached" not in str(again):
+            session.error("The second run was not served from the stored results.")
+        session.run(bench, "report", "--suite=table1", "--reference", env=env, external=True)
+
+
+@nox.session
+def speed(session: nox.Session) -> None:
+    """Times us beside the peers. Name benchmarks after `--` to run only those."""
+    develop(session)
+    session.install("benchopt==1.10.*")
+    for name in session.posargs or SPEED:
+        benchmark(session, name)
+
+
+@nox.session
+def neurobench(session: nox.Session) -> None:
+    """Checks our cost counts against NeuroBench's."""
+    develop(session)
+    benchmark(session, "neurobench_counts")
+
+
+@nox.session
+def difficulty(session: nox.Session) -> None:
+    """Measures an RBF SVM's error on the generated variants. Needs full MNIST."""
+    develop(session)
+    benchmark(session, "difficulty")
+
+
+@nox.session
+def latex(session: nox.Session) -> None:
+    """Compiles every built-in suite's tables. Needs pdflatex."""
+    develop(session)
+    benchmark(session, "latex_check")
+
+
+@nox.session
+def faults(session: nox.Session) -> None:
+    """Kills a run at 50 random moments."""
+    develop(session)
+    session.run("pytest", "tests/long/test_kills.py")
+
+
+@nox.session
+def cluster(session: nox.Session) -> None:
+    """Starts SLURM and Dask on loopback. Needs Debian's slurmctld, slurmd, slurm-client, munge."""
+    develop(session)
+    session.run("pytest", "tests/long/test_cluster.py")
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Regenerates the reference pages and reports. `-- FOLDER` adopts that folder's results."""
+    develop(session)
+    session.run("python", "-m", "tools.reference_pages")
+    session.run("python", "-m", "tools.reference_results", *session.posargs)

@@ -1,0 +1,51 @@
+import subprocess
+import sys
+
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+import bench_core
+from bench_core.errors import UserError
+
+GRID = {"data": "toy.npz", "sizes": 30, "seeds": 1, "jobs": 1}
+SCRIPT = """
+import bench_core
+from means import Means
+
+class Shifted(Means):
+    def predict(self, X):
+        return (super().predict(X) + {shift}) % 3
+
+print(bench_core.run(models=Shifted, data="toy.npz", sizes=30, seeds=1).accuracy[0])
+"""
+
+
+def test_the_api_and_the_command_share_results(project):
+    project.run("--model", "means.py:Means")
+    frame = bench_core.run(models=["means.py:Means"], **GRID)
+    assert project.fits() == ["Means 30 0"]
+    assert frame.accuracy.tolist() == [float(project.rows()[0]["accuracy"])]
+    assert frame.equals(bench_core.load("adhoc"))
+
+
+def test_an_object_runs_as_its_class_with_those_parameters_and_stays_unfitted(project):
+    model, name = KNeighborsClassifier(1), "sklearn.neighbors:KNeighborsClassifier"
+    frame = bench_core.run(models=[model, name], **GRID)
+    swept = bench_core.run(models=name, set={"n_neighbors": [1, 5]}, **GRID)
+    assert frame.accuracy.tolist() == swept.accuracy.tolist()
+    assert frame.train_accuracy[0] == 1 > frame.train_accuracy[1]
+    assert not hasattr(model, "classes_")
+
+
+def test_a_class_in_a_script_is_cached_until_it_changes(project):
+    seen = []
+    for shift in (0, 0, 1):
+        project.write("script.py", SCRIPT.format(shift=shift))
+        accuracy = float(subprocess.check_output([sys.executable, "script.py"]))
+        seen.append((len(project.fits()), accuracy > 0.6))
+    assert seen == [(1, True), (0, True), (1, False)]
+
+
+def test_a_misspelt_option_is_named(project):
+    with pytest.raises(UserError, match="Did you mean 'sizes'"):
+        bench_core.run("table1", size=100)

@@ -1,0 +1,148 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench_core.data.subsets import training_order
+from bench_core.registry.targets import resolve
+
+MEANS = ["--model", "means.py:Means"]
+MINE = """
+from means import Means
+import helper
+
+class Mine(Means):
+    def predict(self, X):
+        return (super().predict(X) + helper.SHIFT) % 3
+"""
+
+
+def test_a_second_run_computes_nothing_and_new_cells_are_added(project):
+    project.run(*MEANS)
+    assert project.fits() == ["Means 30 0"]
+    report = Path("reports/adhoc.md").read_bytes()
+    assert "0 computed, 1 cached" in project.run(*MEANS)[1]
+    assert (project.fits(), Path("reports/adhoc.md").read_bytes()) == ([], report)
+    _, err = project.run(*MEANS, "--seeds", "2", "--test", "basic", "--test", "rot")
+    assert "3 computed, 1 cached" in err
+    assert "1 computed" in project.run(*MEANS, "--force")[1]
+
+
+def test_editing_a_helper_reruns_that_model_alone(project):
+    project.write("mine.py", MINE)
+    project.write("helper.py", "SHIFT = 0")
+    both = [*MEANS, "--add-model", "./mine.py:Mine"]
+    project.run(*both)
+    assert len({row["accuracy"] for row in project.rows()}) == 1
+    project.fits()
+    project.write("helper.py", "SHIFT = 1")  # the same size, and perhaps the same second
+    assert "Mine, stale: helper.py changed" in project.bench("status")[0]
+    out, _ = project.run(*both, "--dry-run")
+    assert "Mine, 1 stale: source of helper changed" in out
+    assert "Estimate" in out
+    project.run(*both)
+    assert project.fits() == ["Mine 30 0"]
+    assert len({row["accuracy"] for row in project.rows()}) == 2
+
+
+def test_a_parameter_counts_by_its_value(project):
+    project.run(*MEANS)
+    assert "0 computed" in project.run(*MEANS, "--set", "power=1")[1]
+    assert "Means.power: 1.0 → 2.0" in project.run(*MEANS, "--set", "power=2", "--dry-run")[0]
+
+
+def test_one_pixel_reruns_the_cells_that_saw_it(project):
+    sizes = ["--size", "30", "--size", "60"]
+    project.run(*MEANS, *sizes)
+    project.fits()
+    project.arrays["x_train"][training_order(project.arrays["y_train"], 0)[45], 0, 0] ^= 1
+    np.savez("toy.npz", **project.arrays)
+    project.run(*MEANS, *sizes)
+    assert project.fits() == ["Means 60 0"]
+
+
+@pytest.mark.parametrize(
+    ("model", "helper", "line"),
+    [
+        ("pkg/net.py", "pkg/parts.py", "from .parts import SHIFT"),
+        ("pkg/net.py", "pkg/parts.py", "from pkg.parts import SHIFT"),
+        ("net.py", "lib/deep/parts.py", "from lib.deep.parts import SHIFT"),
+        ("code.py", "parts.py", "SHIFT = __import__('par' + 'ts').SHIFT"),
+        ("net.py", "lib/parts.py", "import sys; sys.path.append('lib'); from parts import SHIFT"),
+    ],
+)
+def test_helpers_are_followed_however_they_are_imported(project, model, helper, line):
+    project.write("pkg/__init__.py", "")
+    project.write(model, MINE.replace("import helper", line).replace("helper.", ""))
+    for shift in (0, 1):
+        project.write(helper, f"SHIFT = {shift}")
+        project.run("--model", f"{model}:Mine")
+        assert (float(project.rows()[0]["accuracy"]) > 0.6) == (shift == 0)
+
+
+def test_two_models_keep_their_own_helpers_of_one_name(project):
+    for folder, shift in (("a", 0), ("b", 1)):
+        project.write(f"{folder}/mine.py", MINE)
+        project.write(f"{folder}/helper.py", f"SHIFT = {shift}")
+    project.run("--model", "a/mine.py:Mine", "--model", "b/mine.py:Mine")
+    good = {row["model"]: float(row["accuracy"]) > 0.6 for row in project.rows()}
+    assert good == {"Mine": True, "Mine-2": False}
+
+
+def test_a_file_edited_during_a_run_gives_the_results_of_the_planned_text(project):
+    edit = """
+    def fit(self, X, y):
+        open("helper.py", "w").write("SHIFT = 1")
+        import helper
+        self.shift = helper.SHIFT
+        super().fit(X, y)
+"""
+    project.write(
+        "mine.py", MINE.replace("import helper", "").replace("helper.SHIFT", "self.shift") + edit
+    )
+    project.write("helper.py", "SHIFT = 0")
+    project.run("--model", "mine.py:Mine", "--seeds", "2")
+    assert all(float(row["accuracy"]) > 0.6 for row in project.rows())
+    assert "2 computed" in project.run("--model", "mine.py:Mine", "--seeds", "2")[1]
+
+
+def test_a_key_covers_what_a_built_in_imports_and_no_more():
+    code = resolve("bench_plugins.csnn.tempotron:Tempotron")
+    assert {"bench_plugins.jit", "bench_core.sdk.kinds"} <= code.digests.keys()
+    assert {"numpy", "numba"} <= code.libraries.keys()
+    assert not [
+        m for m in code.digests if m.endswith((".plugin", ".cli", ".render")) or "stdp" in m
+    ]
+
+
+def test_damaged_files_are_named_and_made_again(project):
+    project.run(*MEANS, "--test", "rot")
+    before = project.records()
+    (record,) = Path("results").glob("records/*/*")
+    (images,) = (path for path in Path("cache").glob("*/images/*") if not path.suffix)
+    record.write_bytes(record.read_bytes()[:-9])
+    images.write_bytes(images.read_bytes().replace(b"\x00\x00\x00", b"\x00\x01\x00"))
+    _, err = project.run(*MEANS, "--test", "rot")
+    assert record.name in err
+    assert images.name in err
+    assert project.records() == before
+
+
+def test_folders_merge_by_copying_and_open_without_the_model(project):
+    project.run(*MEANS, "--results", "theirs")
+    project.run(*MEANS, "--first-seed", "1")
+    shutil.copytree("theirs", "results", dirs_exist_ok=True)
+    assert "0 computed, 2 cached" in project.run(*MEANS, "--seeds", "2")[1]
+    project.write("means.py", "raise SystemExit('this must not run')")
+    Path("toy.npz").unlink()
+    assert project.bench("report", "--format", "csv")[0].count("Means") == 2
+    assert "Means" in project.bench("status")[0]
+
+
+def test_clean_frees_the_cache_and_nothing_else(project, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(project.folder))
+    project.run(*MEANS, "--test", "rot")
+    project.bench("clean")
+    assert not Path("spikegrid-cache").exists()
+    assert "0 computed" in project.run(*MEANS, "--test", "rot")[1]

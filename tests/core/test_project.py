@@ -1,0 +1,87 @@
+"""The repository's own promises: its layers, its docs and its stored formats."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import bench_core
+from tools import reference_pages, reference_results
+
+ROOT = Path(__file__).parents[2]
+LAYERS = [
+    *("errors", "folders", "files", "cache", "hooks", "sdk", "registry", "data", "suite", "store"),
+    *("plan", "execute", "statistics", "table", "render", "display", "api", "contract"),
+    *("scaffold", "cli"),
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_the_core_imports_one_way_and_no_plugin():
+    for path in (ROOT / "bench_core").rglob("*.py"):
+        layer = path.relative_to(ROOT / "bench_core").parts[0].removesuffix(".py")
+        for top, *rest in imports(path):
+            assert top not in {"bench_plugins", "torch", "brian2", "numba", "sklearn"}, path
+            if top == "bench_core" and layer != "__init__":
+                assert LAYERS.index(rest[0]) <= LAYERS.index(layer), (path, rest)
+
+
+def test_the_built_ins_use_only_what_any_plugin_may():
+    for path in (ROOT / "plugins").rglob("*.py"):
+        used = {rest[0] for top, *rest in imports(path) if top == "bench_core"}
+        assert used <= {"sdk", "hooks", "folders"}, path
+
+
+def test_generated_pages_are_current():
+    for path, text in reference_pages.pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run: nox -s docs"
+
+
+def test_reference_reports_follow_from_the_reference_results():
+    reports = reference_results.text_reports()
+    assert reference_results.REPORTS / "table1.tex" in reports
+    for path, content in reports.items():
+        assert path.read_bytes() == content, "run: nox -s docs"
+
+
+def test_reference_results_are_shown_and_never_overwritten(project):
+    assert "csnn" in project.bench("report", "--suite", "table1", "--reference")[0]
+    _, err = project.run(
+        "--model", "means.py:Means", "--reports", reference_results.REPORTS, status=2
+    )
+    assert "reference results" in err
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")):
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), (page, link)
+
+
+def test_results_of_format_1_open_whole(project):
+    frame = bench_core.load("adhoc", results=Path(__file__).parent / "stored" / "format-1")
+    assert frame.status.tolist() == ["ok", "skipped", "failed", "skipped"]
+    assert frame.n_test[0] == 1000
+    assert frame.accuracy[0] == ACCURACY
+
+
+def test_the_tutorial_works_as_written(project, shared_cache):
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for language, name, text in re.findall(r'```(\w+)(?: title="(.+?)")?\n(.*?)```', page, re.S):
+        if name:
+            project.write(name, text)
+        elif language == "sh":
+            subprocess.run(["sh", "-ec", text], env=os.environ | {"PATH": path}, check=True)
+    for report in ("table1.md", "table1.tex"):
+        assert "MyNet" in Path("reports", report).read_text(encoding="utf-8")
+    assert [float(row["accuracy"]) > 0.4 for row in project.rows("codes")] == [True, True]

@@ -1,0 +1,45 @@
+"""Writes the reference reports. Given a results folder, it first takes that folder's runs of the
+built-in suites as the new reference results."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from bench_core import render
+from bench_core.api import stored_results
+from bench_core.files import publish
+from bench_core.registry.catalog import Catalog
+from bench_core.store.folder import Store
+
+ROOT = Path(__file__).parents[1]
+RESULTS, REPORTS = ROOT / "results" / "reference", ROOT / "reports" / "reference"
+
+
+def adopt(suite: str, folder: Path) -> None:
+    """Stores a run's per-seed figures and provenance, and draws its figures from its records."""
+    results = stored_results(suite, folder)
+    if wrong := {cell.status for cell in results.cells} - {"ok", "skipped"}:
+        sys.exit(f"{suite} has {' and '.join(wrong)} cells.")
+    publish(RESULTS / f"{suite}.csv", render.files(results, ["csv"])[f"{suite}.csv"])
+    publish(RESULTS / f"{suite}.json", results.info.model_dump_json(indent=1).encode() + b"\n")
+    shutil.rmtree(REPORTS / f"{suite}-figures", ignore_errors=True)
+    for name, content in render.files(results, ["figures"]).items():
+        publish(REPORTS / name, content)
+
+
+def text_reports() -> dict[Path, bytes]:
+    return {
+        REPORTS / name: content
+        for path in sorted(RESULTS.glob("*.csv"))
+        for name, content in render.files(
+            stored_results(path.stem, RESULTS, reference=True), ["markdown", "latex"]
+        ).items()
+    }
+
+
+if __name__ == "__main__":
+    for folder in map(Path, sys.argv[1:]):
+        for suite in {*Store(folder).suites()} & {*Catalog().names("suite")}:
+            adopt(suite, folder)
+    for path, content in text_reports().items():
+        publish(path, content)
