@@ -1,0 +1,81 @@
+"""Contrastive divergence for one RBM of Siegert units (O'Connor et al. 2013).
+
+Equation numbers are those of docs/models/spiking-rbm.md.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench_core.sdk import Array
+from bench_plugins.jit import kernel
+from bench_plugins.rbm.siegert import siegert
+
+BATCH = 50
+MOMENTUM = 0.8
+DECAY = 2.5e-4
+INITIAL_SPREAD = 0.01
+TARGET_SHARE = 0.2  # φ in Eq. 3
+
+
+def batches(count: int, updates: int, rng: np.random.Generator) -> Iterator[Array]:
+    """The rows of each update, from one shuffled pass after another."""
+    passes = -(-updates * BATCH // count)
+    order = np.concatenate([rng.permutation(count) for _ in range(passes)])
+    return iter(order[: updates * BATCH].reshape(updates, BATCH))
+
+
+def selective(hidden: Array, sparsity: float) -> Array:
+    """Eq. 3: moves each unit towards answering only the samples that it answers most."""
+    by_rank = np.linspace(0, 1, len(hidden), dtype=np.float32) ** (1 / sparsity - 1)
+    target = np.empty_like(hidden)
+    np.put_along_axis(target, hidden.argsort(axis=0, kind="stable"), by_rank[:, None], axis=0)
+    return hidden + TARGET_SHARE * (target - hidden)
+
+
+@kernel()
+def _climb(weights: Array, squares: Array, velocity: Array, gradient: Array, rate: float) -> None:
+    """Eq. 5, in one pass over memory."""
+    for i in range(weights.shape[0]):
+        for j in range(weights.shape[1]):
+            pull = gradient[i, j] - np.float32(DECAY) * weights[i, j]
+            step = np.float32(MOMENTUM) * velocity[i, j] + np.float32(rate) * pull
+            weight = weights[i, j] + step
+            velocity[i, j], weights[i, j], squares[i, j] = step, weight, weight * weight
+
+
+@dataclass
+class Machine:
+    """An RBM in training. `weights` is (visible, hidden), and there are no biases."""
+
+    visible: int
+    hidden: int
+    tau: float
+    sparsity: float
+    noise: float
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        shape = self.visible, self.hidden
+        self.weights = INITIAL_SPREAD * self.rng.standard_normal(shape, np.float32)
+        self.squares = self.weights**2
+        self.velocity = np.zeros_like(self.weights)
+
+    def up(self, visible: Array) -> Array:
+        return siegert(visible, self.weights, self.squares, self.tau)
+
+    def down(self, hidden: Array) -> Array:
+        return siegert(hidden, self.weights.T, self.squares.T, self.tau)
+
+    def learn(self, data: Array, rate: float) -> None:
+        """One update from a batch of visible rates."""
+        hidden = self.up(self._noisy(data))
+        echo = self.down(self._noisy(hidden))
+        echo_hidden = self.up(self._noisy(echo))
+        signed = np.vstack([selective(hidden, self.sparsity), -echo_hidden]) / len(data)
+        gradient = np.vstack([data, echo]).T @ signed  # Eq. 4
+        _climb(self.weights, self.squares, self.velocity, gradient, rate)
+
+    def _noisy(self, rates: Array) -> Array:
+        return np.maximum(rates + self.noise * self.rng.standard_normal(rates.shape, np.float32), 0)
