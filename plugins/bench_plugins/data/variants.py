@@ -32,7 +32,7 @@ def noise(images: Images, rng: np.random.Generator, level: float) -> Images:
 def rot(images: Images, rng: np.random.Generator) -> Images:
     """Turns each image about its centre by a uniform angle: bilinear, and black outside."""
     count, _, height, width = images.values.shape
-    angles = rng.uniform(0, 2 * np.pi, count).astype(np.float32)
+    angles = np.asarray(rng.uniform(0, 2 * np.pi, count), np.float32)
     down, right = np.indices((height, width), np.float32)
     middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
     down, right = down - middle_y, right - middle_x
