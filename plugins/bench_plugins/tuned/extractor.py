@@ -59,7 +59,8 @@ class TunedCnn:
             blocks = network.trainable(data.values.shape[1], self.features)
             head = nn.Linear(self.features, int(labels.max()) + 1)
             maps = random_maps(updates * self.batch_size, self.warp).view(updates, -1, 2, 3)
-        whole = nn.ModuleList([*blocks, head]).to(self.device, memory_format=torch.channels_last)
+        whole = nn.ModuleList([*blocks, head]).to(self.device)
+        whole.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         optimizer = torch.optim.AdamW(
             whole.parameters(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True
         )
