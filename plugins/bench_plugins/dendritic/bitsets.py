@@ -1,0 +1,87 @@
+"""Branch sums over a whole training set, with one bit for each pattern.
+
+A bitset is a row of uint32 words, in which pattern ``bit * words + word`` has that bit of that
+word, so that a loop over one bit's words meets consecutive patterns. A branch's sums are
+*planes*: bitsets of their binary digits. The kernels get the planes' indices as a tuple,
+`digits`, whose length is fixed at compilation so that loops over it unroll.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from bench_core.sdk import Array
+from bench_plugins.jit import kernel
+
+BITS = 32
+Digits = tuple[int, ...]
+
+
+def padded(count: int) -> int:
+    """The number of patterns that fills whole 512-bit vectors."""
+    return count + -count % 512
+
+
+def pack(patterns: Array) -> Array:
+    """One bitset for each afferent, and a last one for an afferent that is never active."""
+    count, width = patterns.shape
+    words = padded(count) // BITS
+    packed = np.zeros((words, width + 1), np.uint32)
+    for bit, start in enumerate(range(0, count, words)):
+        block = patterns[start : start + words]
+        packed[: len(block), :width] |= block.astype(np.uint32) << bit
+    return np.ascontiguousarray(packed.T)
+
+
+@intrinsic
+def _ones(_: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@kernel()
+def fitness(inputs: Array, planes: Array, signs: Array, digits: Digits) -> int:
+    """Eq. 4, the sum of x·z²·sign, plus a constant that depends on `signs` alone.
+
+    The arrays are viewed as uint64. `signs` marks the patterns whose sign is not 0, and those
+    whose sign is -1: counting the complement there subtracts. z² is the sum over pairs of digits.
+    """
+    total = 0
+    for word in range(len(inputs)):
+        counted, negative = inputs[word] & signs[0, word], signs[1, word]
+        for a in range(len(digits)):
+            for b in range(len(digits)):
+                if a <= b:
+                    both = counted & planes[a, word] & planes[b, word]
+                    total += _ones(both ^ negative) << (a + b + (a < b))
+    return total
+
+
+@kernel()
+def swap_activations(
+    before: Array, after: Array, planes: Array, old: Array, new: Array, digits: Digits
+) -> None:
+    """A cell's activations, were the bitset `new` to replace `old` on the branch with `planes`."""
+    words = len(old)
+    for bit in range(BITS):
+        mask = np.uint32(1 << bit)
+        for word in range(words):
+            z = 0
+            for digit in range(len(digits)):
+                z |= (1 << digit) if planes[digit, word] & mask else 0
+            change = (1 + 2 * z) if new[word] & ~old[word] & mask else 0
+            change = (1 - 2 * z) if old[word] & ~new[word] & mask else change
+            pattern = np.uint64(bit * words + word)
+            after[pattern] = before[pattern] + change
+
+
+@kernel()
+def swap_sums(planes: Array, old: Array, new: Array, digits: Digits) -> None:
+    """Adds `new` to a branch's sums and subtracts `old`, with a rippling carry or borrow."""
+    for word in range(len(old)):
+        carry, subtract = old[word] ^ new[word], old[word]
+        for digit in range(len(digits)):
+            was = planes[digit, word]
+            planes[digit, word] = was ^ carry
+            carry &= was ^ subtract

@@ -1,0 +1,214 @@
+"""Morphological learning (Hussain, Liu and Basu 2014, sections II-C and II-D).
+
+α is a cell's activation less that of its strongest rival. Both rules are a ramp in α from `low`
+to `high`: (-δ, δ) is Eq. 5, and (0, 1) is the step function, since activations are integers.
+The error sums ``high - clip(α)`` of each pattern's own cell, so all arithmetic is exact.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bench_core.sdk import Array
+from bench_plugins.dendritic.bitsets import (
+    BITS,
+    Digits,
+    fitness,
+    pack,
+    padded,
+    swap_activations,
+    swap_sums,
+)
+from bench_plugins.draws import below
+from bench_plugins.jit import kernel
+
+SAMPLED = 25  # synapses that compete to be replaced, and candidates that compete to replace one
+TURN = 32  # swaps tried on one cell before the next
+PATIENCE = 100  # swaps without a fall in error that make a local minimum
+STUCK = 5  # local minima in a row with the same error, after which δ shrinks
+_CHUNK = 64 * TURN  # swaps between progress reports
+
+
+class _Network(NamedTuple):
+    inputs: Array  # (afferents + 1, words)
+    labels: Array  # (patterns,), and -1 for padding
+    wiring: Array  # (cells, branches, synapses)
+    sums: Array  # (cells, branches, digits, words)
+    activations: Array  # (cells, patterns)
+
+
+class Learned(NamedTuple):
+    """The best wiring found, the δ in force at the end, and the number of swaps tried."""
+
+    wiring: Array
+    delta: int
+    swaps: int
+
+
+def learn(
+    patterns: Array,
+    labels: Array,
+    wiring: Array,
+    state: Array,
+    *,
+    delta: int,
+    shrink: float,
+    minima: int,
+    max_swaps: int,
+    report: Callable[[float], None] = lambda share: None,
+) -> Learned:
+    """Improves a copy of `wiring`, with draws from `state`. A `delta` of 0 is the step rule."""
+    digits = tuple(range(max(wiring.shape[2].bit_length(), 5)))  # small k shares one compilation
+    size = padded(len(labels))
+    net = _Network(
+        pack(patterns),
+        np.pad(labels.astype(np.int32), (0, size - len(labels)), constant_values=-1),
+        wiring.astype(np.int64),
+        np.zeros((*wiring.shape[:2], len(digits), size // BITS), np.uint32),
+        np.zeros((len(wiring), size), np.int32),
+    )
+    _grow(net, digits)
+    best, least = wiring, np.inf
+    swaps = failures = found = stuck = last = 0
+    while True:
+        stop = min(swaps + _CHUNK, max_swaps)
+        error, swaps, failures = _descend(
+            net, digits, -delta, max(delta, 1), state, swaps, stop, failures
+        )
+        report(max(swaps / max_swaps, found / minima))
+        finished = error == 0 or swaps == max_swaps
+        if failures < PATIENCE and not finished:
+            continue
+        found, stuck, last = found + 1, stuck + 1 if error == last else 1, error
+        if error < least:
+            best, least = net.wiring.copy(), error
+        if finished or found == minima:
+            return Learned(best, delta, swaps)
+        if stuck == STUCK and delta > 1:
+            delta, least, stuck = max(int(delta * shrink), 1), np.inf, 0
+
+
+@kernel()
+def _grow(net: _Network, digits: Digits) -> None:
+    """Fills the sums and activations, by swapping each synapse in for a silent one."""
+    cells, branches, synapses = net.wiring.shape
+    silent = net.inputs[-1]
+    spare = np.empty_like(net.activations[0])
+    for cell in range(cells):
+        for branch in range(branches):
+            planes = net.sums[cell, branch]
+            for synapse in range(synapses):
+                new = net.inputs[net.wiring[cell, branch, synapse]]
+                swap_activations(net.activations[cell], spare, planes, silent, new, digits)
+                _copy(spare, net.activations[cell])
+                swap_sums(planes, silent, new, digits)
+
+
+@kernel()
+def _descend(
+    net: _Network,
+    digits: Digits,
+    low: int,
+    high: int,
+    state: Array,
+    swaps: int,
+    stop: int,
+    failures: int,
+) -> tuple[int, int, int]:
+    """Tries swaps until number `stop`, no error or a local minimum. Out of one, it forces a swap.
+
+    Returns the error, the number of swaps so far, and how many in a row have not lowered it.
+    """
+    inputs, labels, wiring, sums, activations = net
+    cells, branches, synapses = wiring.shape
+    right, wrong, trial = np.empty_like(labels), np.empty_like(labels), np.empty_like(labels)
+    signs = np.empty((2, inputs.shape[1]), np.uint32)
+    inputs64, sums64, signs64 = inputs.view(np.uint64), sums.view(np.uint64), signs.view(np.uint64)
+    cell, error = -1, 0
+    while swaps < stop:
+        if cell != swaps // TURN % cells:
+            cell = swaps // TURN % cells
+            _other_cells(activations, labels, cell, right, wrong)
+            error = _error(activations[cell], labels, cell, right, wrong, low, high)
+            _signs(activations[cell], labels, cell, right, wrong, high, signs)
+        if error == 0:
+            break
+
+        branch, synapse, least = 0, 0, 2**62
+        for _ in range(SAMPLED):
+            j, i = divmod(below(state, branches * synapses), synapses)
+            fit = fitness(inputs64[wiring[cell, j, i]], sums64[cell, j], signs64, digits)
+            if fit < least:
+                branch, synapse, least = j, i, fit
+        chosen, most = 0, -1
+        for _ in range(SAMPLED):
+            afferent = below(state, len(inputs) - 1)
+            fit = fitness(inputs64[afferent], sums64[cell, branch], signs64, digits)
+            if fit > most:
+                chosen, most = afferent, fit
+
+        planes, old, new = sums[cell, branch], inputs[wiring[cell, branch, synapse]], inputs[chosen]
+        swap_activations(activations[cell], trial, planes, old, new, digits)
+        trial_error = _error(trial, labels, cell, right, wrong, low, high)
+        forced = failures == PATIENCE
+        failures = 0 if forced or trial_error < error else failures + 1
+        if forced or trial_error <= error:
+            wiring[cell, branch, synapse], error = chosen, trial_error
+            swap_sums(planes, old, new, digits)
+            _copy(trial, activations[cell])
+            _signs(trial, labels, cell, right, wrong, high, signs)
+        swaps += 1
+        if failures == PATIENCE:
+            break
+    return error, swaps, failures
+
+
+@kernel()
+def _copy(source: Array, target: Array) -> None:
+    for p in range(len(source)):  # numba's slice assignment is several times slower
+        target[p] = source[p]
+
+
+@kernel()
+def _other_cells(activations: Array, labels: Array, cell: int, right: Array, wrong: Array) -> None:
+    """Leaving `cell` out, the activation of each pattern's own cell and the highest of the rest."""
+    for p in range(len(labels)):
+        right[p], wrong[p] = 2**31 - 1, 0  # padding has no cell, and so is never in error
+    for other in range(len(activations)):
+        if other != cell:
+            for p in range(len(labels)):
+                own, a = labels[p] == other, activations[other, p]
+                right[p] = a if own else right[p]
+                wrong[p] = max(wrong[p], np.int32(0 if own else a))
+
+
+@kernel()
+def _error(
+    a: Array, labels: Array, cell: int, right: Array, wrong: Array, low: int, high: int
+) -> int:
+    """The error of the network, if `cell` has the activations `a`."""
+    total = 0
+    for p in range(len(a)):
+        if_own, if_not = a[p] - wrong[p], right[p] - max(a[p], wrong[p])
+        alpha = np.int32(if_own if labels[p] == np.int32(cell) else if_not)
+        total += np.uint32(high - min(max(alpha, np.int32(low)), np.int32(high)))
+    return total
+
+
+@kernel()
+def _signs(
+    a: Array, labels: Array, cell: int, right: Array, wrong: Array, high: int, signs: Array
+) -> None:
+    """sgn(t - y) of Eq. 4 for `cell`, as the bitsets that `fitness` takes."""
+    words = signs.shape[1]
+    for word in range(words):
+        signs[0, word] = signs[1, word] = 0
+    for bit in range(BITS):
+        for word in range(words):
+            p = np.uint64(bit * words + word)
+            own = labels[p] == np.int32(cell)
+            too_low = own & (np.int32(a[p] - wrong[p]) < np.int32(high))
+            too_high = (not own) & (np.int32(max(right[p], wrong[p]) - a[p]) < np.int32(high))
+            signs[0, word] |= (1 << bit) if too_low | too_high else 0
+            signs[1, word] |= (1 << bit) if too_high else 0
