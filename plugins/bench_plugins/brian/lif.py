@@ -2,7 +2,7 @@
 and 2, simulated by Brian2 with the weights that the tempotron rule learns."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
@@ -22,6 +22,7 @@ dv_free/dt = (I - v_free) / tau_m : 1  # Eq. 4: v without its resets, which sett
 RESET = "v = v_reset"  # Eq. 2
 
 TimeConstant = Annotated[float, Gt(0)] | None
+Method = Literal["exact", "exponential_euler", "euler", "rk2", "rk4"]
 
 
 @dataclass
@@ -43,7 +44,9 @@ class BrianLif(Tempotron):
     test_tau_s_ms: Annotated[TimeConstant, AT_TEST, "Replaces tau_s_ms after training."] = None
     equations: Annotated[str | None, AT_TEST, "Brian2 equations, in place of Eq. 1."] = None
     reset: Annotated[str | None, AT_TEST, "Brian2 statements, in place of Eq. 2."] = None
-    method: Annotated[str, AT_TEST, "Brian2's integrator. Nonlinear equations: rk4."] = "exact"
+    method: Annotated[Method, AT_TEST, "Brian2's integrator. Exact needs linear equations."] = (
+        "exact"
+    )
 
     def respond(self, data: Spikes) -> tuple[Array, Array]:
         return self._layer(data).respond(data, self.duration_ms(data.window_ms), self.seed)

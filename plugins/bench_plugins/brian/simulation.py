@@ -5,7 +5,6 @@ number of neurons. So copies of the layer stand side by side, a sample each, and
 another in time, with all state put back between them.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +19,8 @@ from bench_core.sdk import Array, Events, Spikes, UserError, as_events, progress
 
 brian2.prefs.core.stop_on_keyboard_interrupt = False  # else Ctrl+C gives half a result
 
-NEURONS_AT_ONCE = 16_000  # their state stays in the processor's cache
+# The same for any number of samples: Brian2 solves the equations anew for each size of group.
+NEURONS_AT_ONCE = 32_000
 THRESHOLD = "v >= v_threshold"
 # These would make a sample's response depend on its place in the run.
 PLACE_DEPENDENT = {"t", "t_in_timesteps", "lastspike", "i", "N", "xi", "rand", "randn", "poisson"}
@@ -41,12 +41,12 @@ class Layer:
     def respond(self, data: Spikes, duration_ms: float, seed: int) -> tuple[Array, Array]:
         """Every neuron's spike count and highest potential, each as (samples, neurons)."""
         size, steps = self.weights.shape[1], self._steps(duration_ms)
-        batches = math.ceil(len(data) * size / max(NEURONS_AT_ONCE, size))
-        copies = math.ceil(len(data) / batches)
+        group = self._group()
+        copies = len(group) // size
         starts = range(0, len(data), copies)
         counts, peaks = np.zeros((len(data), size), np.int32), np.zeros((len(data), size))
-        group = self._group(copies)
-        volts, fired = _state(group, _shown(group), size), _state(group, "spike_count", size)
+        ranked = "v_free" if "v_free" in group.equations.diff_eq_names else "v"
+        volts, fired = _state(group, ranked, size), _state(group, "spike_count", size)
 
         def script() -> Iterator[None]:
             for start in starts:
@@ -65,15 +65,17 @@ class Layer:
 
     def record(self, sample: Events, duration_ms: float) -> tuple[Array, Array]:
         """The times in ms, and `v` as (neurons, times), for one sample."""
-        group, steps = self._group(1), self._steps(duration_ms)
-        monitor = brian2.StateMonitor(group, "v", record=True, codeobj_class=NumpyCodeObject)
+        group, steps = self._group(), self._steps(duration_ms)
+        first_copy = range(self.weights.shape[1])
+        monitor = brian2.StateMonitor(group, "v", first_copy, codeobj_class=NumpyCodeObject)
         _run(group, self._present(group, sample, steps), steps, monitor)
         return np.arange(steps) * self.dt_ms, np.array(monitor.v_)
 
     def _steps(self, duration_ms: float) -> int:
         return max(round(duration_ms / self.dt_ms), 1)
 
-    def _group(self, copies: int) -> brian2.NeuronGroup:
+    def _group(self) -> brian2.NeuronGroup:
+        size = self.weights.shape[1]
         names = get_identifiers(f"{self.equations}\n{self.reset}")
         if refused := {name for name in names if name in PLACE_DEPENDENT or name[:3] == "xi_"}:
             raise UserError(
@@ -82,7 +84,7 @@ class Layer:
             )
         try:
             group = brian2.NeuronGroup(
-                copies * self.weights.shape[1],
+                max(NEURONS_AT_ONCE // size, 1) * size,
                 f"{self.equations}\nspike_count : integer",
                 threshold=THRESHOLD,
                 reset=f"{self.reset}\nspike_count += 1",
@@ -122,10 +124,6 @@ def _arrivals(batch: Events, dt_ms: float, steps: int) -> csr_array:
     cells = np.concatenate([row, row + len(batch)]), np.tile(batch.afferents, 2)
     shares = np.concatenate([1 - late, late]).astype(np.float32)
     return csr_array((shares, cells), shape=((steps + 2) * len(batch), batch.width))
-
-
-def _shown(group: brian2.NeuronGroup) -> str:
-    return "v_free" if "v_free" in group.equations.diff_eq_names else "v"
 
 
 def _state(group: brian2.NeuronGroup, name: str, size: int) -> Array:

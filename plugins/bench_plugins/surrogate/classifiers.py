@@ -26,6 +26,8 @@ from bench_plugins.surrogate.trainer import (
     TorchClassifier,
 )
 
+Beta = Annotated[float, Ge(0), Le(1), "The share of potential that a step keeps."]
+
 FULL_RATE_LOGIT = 5.0  # the logit of a class whose whole pool fires at every step
 LABEL_SMOOTHING = 0.1
 
@@ -38,7 +40,7 @@ class SpikingClassifier(TorchClassifier):
     epochs: Epochs = 3
     learning_rate: LearningRate = 0.01
     neuron: Annotated[Literal["Leaky", "Synaptic"], "snntorch's neuron class."] = "Leaky"
-    beta: Annotated[float, Ge(0), Le(1), "The share of potential that a step keeps."] = 0.8
+    beta: Beta = 0.8
     alpha: Annotated[float, Ge(0), Le(1), "The share of Synaptic's current that a step keeps."] = (
         0.5
     )
@@ -98,7 +100,9 @@ class SpikingReadout(SpikingClassifier):
 
     takes: ClassVar = (Latencies, Rates, Events)
 
-    steps: Steps = 16
+    steps: Steps = 8
+    learning_rate: LearningRate = 0.03
+    beta: Beta = 0.95
 
     def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
         return LayerByLayer(self.dense(classes * self.pool), self.steps, timed=True)

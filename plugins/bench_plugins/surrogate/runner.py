@@ -54,7 +54,7 @@ def _generator_states(device: torch.device) -> list[list[int]]:
 class Runner:
     """Shows whole samples to a module, from rest.
 
-    One call on `example` tells two things. A module is `stepwise` if it has neurons with
+    Trial calls on `example` tell two things. A module is `stepwise` if it has neurons with
     ``init_hidden=True`` and advances each by one step a call. It is `random` if it draws random
     numbers in evaluation mode.
     """
@@ -62,15 +62,10 @@ class Runner:
     def __init__(self, module: nn.Module, example: Tensor, classes: int, steps: int, timed: bool):
         self.module, self.classes, self.steps, self.timed = module, classes, steps, timed
         self.neurons = [part for part in module.modules() if isinstance(part, SpikingNeuron)]
-        calls: Counter[nn.Module] = Counter()
-        with ExitStack() as hooks, torch.no_grad():
-            for neuron in self.neurons:
-                if neuron.init_hidden:
-                    hooks.enter_context(
-                        neuron.register_forward_pre_hook(lambda part, _: calls.update([part]))
-                    )
-            module.eval()(example)  # also gives lazy layers their shapes
-            self.stepwise = set(calls.values()) == {1}
+        module.eval()
+        with torch.no_grad():
+            self.stepwise = self._takes_one_step(example[0] if timed else example)
+            self(example)  # gives lazy layers their shapes and weights
             before = _generator_states(example.device)
             self(example)
             self.random = _generator_states(example.device) != before
@@ -89,6 +84,23 @@ class Runner:
         samples = inputs.shape[self.timed]
         volts = self._by_class(records[-1], samples) if len(records) > 1 and self.neurons else None
         return Response(self._by_class(records[0], samples), volts)
+
+    def _takes_one_step(self, frame: Tensor) -> bool:
+        hidden = [neuron for neuron in self.neurons if neuron.init_hidden]
+        if not hidden:
+            return False
+        calls: Counter[nn.Module] = Counter()
+        with ExitStack() as hooks:
+            for neuron in hidden:
+                hook = neuron.register_forward_pre_hook(lambda part, _: calls.update([part]))
+                hooks.enter_context(hook)
+            try:
+                self.module(frame)
+            except (IndexError, RuntimeError, ValueError):
+                if self.timed:  # its own loop wants the whole raster
+                    return False
+                raise
+        return set(calls.values()) == {1}
 
     def _forward(self, inputs: Tensor) -> list[Tensor]:
         result = self.module(inputs)
