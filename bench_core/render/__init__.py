@@ -21,7 +21,8 @@ def files(results: "Results", formats: Iterable[str]) -> dict[str, bytes]:
     """The reports in these formats, by relative file name. `terminal` has no file."""
     from bench_core.table.report import Report
 
-    report, made = Report(results), {}
+    report = Report(results)
+    made: dict[str, bytes] = {}
     for name in formats:
         if name not in FORMATS:
             raise unknown("format", name, FORMATS)

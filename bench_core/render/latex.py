@@ -47,6 +47,11 @@ def _width(entry: Entry, limit: float = TEXT_PT) -> float:
     return min(width(entry.text), limit) * (1.16 if entry.bold else 1)
 
 
+def _lines(text: str, limit: float) -> int:
+    """About how many lines the text takes, given that they are not filled to the end."""
+    return 1 if width(text) <= limit else math.ceil(width(text) / max(limit - 25, limit / 2))
+
+
 class _Tabular:
     """A table's measurements and source. A column with spreads or marks is a pair, `r@{}l`."""
 
@@ -81,11 +86,16 @@ class _Tabular:
     def fits(self, columns: range) -> bool:
         return self.left + self._across(columns) <= PAGE_PT
 
+    def padding(self) -> int:
+        """`\\tabcolsep` in points: LaTeX's usual 6 where there is room."""
+        gaps = len(self.table.stubs) + len(self.widths)
+        spare = PAGE_PT - self.left - self._across(self.table.all_columns)
+        return 6 if spare >= (12 - GAP_PT) * gaps else GAP_PT // 2
+
     def height(self, row: Row) -> int:
         """In lines, of which wrapped text takes several."""
-        shares = [width(one.text) / self.limit for one in row.labels]
-        longest = max(*shares, *(width(one.text) / TEXT_PT for one in row.entries))
-        return 1 if longest <= 1 else math.ceil(1.3 * longest)
+        labels = (_lines(label.text, self.limit) for label in row.labels)
+        return max(*labels, *(_lines(entry.text, TEXT_PT) for entry in row.entries))
 
     def _spanning(self, run: range, align: str, text: str) -> str:
         count = self.starts[run.stop] - self.starts[run.start]
@@ -129,6 +139,7 @@ class _Tabular:
 
     def lines(self) -> Iterator[str]:
         columns = "".join("r@{}l" if paired else "r" for paired in self.paired)
+        yield f"\\setlength{{\\tabcolsep}}{{{self.padding()}pt}}"
         yield f"\\begin{{tabular}}{{@{{}}{'l' * len(self.table.stubs)}{columns}@{{}}}}"
         yield r"\toprule"
         yield from self._header()
@@ -139,7 +150,7 @@ class _Tabular:
 
 
 def _note_lines(note: Note) -> int:
-    return math.ceil(1.15 * width(note.text) / PAGE_PT)
+    return _lines(note.text, PAGE_PT)
 
 
 def _marks(row: tuple[Entry, ...]) -> set[str]:
@@ -150,7 +161,9 @@ def _pages(table: Table, caption: str, notes: dict[str, Note], spare: int) -> It
     """Parts short enough for a page, each with the notes that its own marks point to."""
     measure = _Tabular(table)
     top = _marks(tuple(heading for column in table.columns for heading in column))
-    heads = sum(math.ceil(max(1.4, width(h.text) / 80)) for h in max(table.columns, key=str))
+    heads = sum(
+        0.5 + max(_lines(heading.text, TEXT_PT) for heading, _ in level) for level in table.spans()
+    )
     room = PAGE_LINES - spare - heads - 1.8 * math.ceil(width(caption) / PAGE_PT)
     room = max(room - sum(_note_lines(notes[mark]) for mark in top), 4)
     pages: list[tuple[list[Row], set[str]]] = []
@@ -188,7 +201,7 @@ def _floats(table: Table, suite: str) -> Iterator[str]:
             lines.append(f"\\caption{short}{{{flowing(caption)}}}\\label{{tab:{label}}}")
         else:
             lines.append(f"\\tablename~\\ref{{tab:{label}}}, continued.\\par")
-        lines.append(f"\\smallskip\\footnotesize\\setlength{{\\tabcolsep}}{{{GAP_PT // 2}pt}}")
+        lines.append(r"\smallskip\footnotesize")
         lines += _Tabular(page).lines()
         if notes := page.notes + (general if page is pages[0] else ()):
             lines.append(r"\par\smallskip\raggedright")
@@ -213,8 +226,8 @@ def files(report: Report) -> dict[str, bytes]:
     if report.citations:
         lines.append(f"\\nocite{{{','.join(one.key for one in report.citations)}}}")
     waiting = 0
-    for table in report.tables:
-        if table is next((one for one in report.tables if not one.main), None):
+    for number, table in enumerate(report.tables):
+        if number == len(report.main):
             lines += [BRIEF, ""]
         for source in _floats(table, report.info.suite):
             if waiting and waiting % WAITING_FLOATS == 0:

@@ -37,7 +37,7 @@ ACCENTS = _names(  # by combining character; a cedilla stands in for the last tw
     "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0326\u0328",
     "` ' ^ ~ = u . \" r H v d c c c",
 )
-LONG_WORD = 18  # one of more characters may break anywhere in running text
+LONG_WORD = 24  # one of more characters may break anywhere, though rather after punctuation
 
 
 def _char(char: str) -> str:
@@ -45,7 +45,7 @@ def _char(char: str) -> str:
         return SYMBOLS[char]
     if char.isascii():
         return char if char.isprintable() else " "
-    base, *marks = unicodedata.normalize("NFKD", char)
+    base, *marks = list(unicodedata.normalize("NFKD", char))
     if marks and base.isascii() and all(mark in ACCENTS for mark in marks):
         text = _char(base)
         for mark in marks:
@@ -67,12 +67,15 @@ def escape(text: str) -> str:
     return "".join(_chars(text))
 
 
+def _breakable(word: str) -> str:
+    *rest, last = _chars(word)
+    return "".join(f"{one}\\penalty{900 * one.isalnum()}{{}}" for one in rest) + last
+
+
 def flowing(text: str, long_word: int = LONG_WORD) -> str:
     """As `escape`, for a paragraph: paths and other long words do not run into the margin."""
-    return " ".join(
-        r"\allowbreak{}".join(_chars(word)) if len(word) > long_word else escape(word)
-        for word in text.split(" ")
-    )
+    words = text.split(" ")
+    return " ".join(_breakable(word) if len(word) > long_word else escape(word) for word in words)
 
 
 def _char_width(char: str) -> float:

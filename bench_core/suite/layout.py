@@ -180,3 +180,9 @@ class Layout(Section):
     """Figures, beyond those that every run gets."""
     published: list[Published] = []
     """Published figures, shown beside the measured ones."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len({one.name for one in self.figure}) < len(self.figure):
+            raise ValueError("Two figures have the same name.")
+        return self

@@ -122,8 +122,17 @@ def source_notes(groups: Sequence[Group]) -> list[str]:
 
 
 def suite_notes(grid: Grid) -> list[str]:
-    """The layout's notes, and the claims that a paper makes on this data in words alone."""
+    """The layout's notes, what the papers claim in words alone, and figures that do not apply."""
     public = {one.stands_for for one in grid.info.sets}
-    unchanged = not any(model.overridden for model in grid.info.models)
-    claims = [one for one in grid.layout.published if not one.figures and one.data in public]
-    return [*grid.layout.notes, *(f"{one.source}: {one.note}" for one in claims if unchanged)]
+    sources = [one for one in grid.layout.published if one.data in public]
+    notes = list(grid.layout.notes)
+    if not any(model.overridden for model in grid.info.models):
+        notes += [f"{one.source}: {one.note}" for one in sources if not one.figures]
+    known = {figure.model for one in sources for figure in one.figures}
+    known -= {group.model.name for group in grid.groups if group.quoted}
+    if without := [model.name for model in grid.info.models if model.name in known]:
+        notes.append(
+            f"The published figures of {listing(without)} are left out: they hold for other "
+            "sizes, sets or parameters."
+        )
+    return notes

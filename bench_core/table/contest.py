@@ -7,8 +7,8 @@ from bench_core.table.grid import Grid, Group, grouped, written
 from bench_core.table.model import BOLD
 
 UNTESTED = (
-    "Nothing is bold where no test is possible: one seed needs McNemar's test, and these results "
-    "hold no predictions for it."
+    "Nothing is bold where no test is possible. A test needs two shared seeds, or for McNemar's "
+    "test one seed's predictions, which these results lack."
 )
 FEW_SEEDS = "Among this many models, fewer than five seeds tell only large differences apart."
 

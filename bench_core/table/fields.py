@@ -25,7 +25,8 @@ def published(group: Group, measure: str) -> float | None:
         "train_accuracy": quoted.train_accuracy,
         "n_test": quoted.n_test,
     }
-    return figures[measure] if measure in figures else dict(quoted.counts).get(measure)  # type: ignore[call-overload]
+    figures.update(quoted.counts.items())
+    return figures.get(measure)
 
 
 def interval(group: Group, measure: str) -> tuple[float, float] | None:
@@ -67,7 +68,8 @@ class Fields:
         measure = MEASURES[name]
 
         def entry(group: Group, footnotes: Footnotes) -> Entry:
-            marks = footnotes.mark(captions.shortfall(group, self.seeds))
+            planned = self.seeds if measure.spread else len(group.cells)
+            marks = footnotes.mark(captions.shortfall(group, planned))
             if not group.ok:
                 status = min((cell.status for cell in group.cells), key=STATUSES.index)
                 return Entry(status, marks=marks, word=True)

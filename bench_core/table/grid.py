@@ -120,7 +120,9 @@ class Axes:
 
     def __init__(self, grid: Grid, named: Iterable[str]) -> None:
         self.grid = grid
-        self.named = [name for name in named if "." not in name or name in grid.swept]
+        present = {"model", "train", "test", "size", *grid.swept}
+        present |= {"level" for one in grid.info.sets if one.level is not None}
+        self.named = [name for name in named if name in present]
         self._unnamed = {
             name: grid.parameter_label(name) for name in grid.swept if name not in self.named
         }

@@ -7,6 +7,7 @@ from typing import Any
 
 from bench_core.sdk import Costs
 from bench_core.store.results import Cell, Results
+from bench_core.table.model import one_line
 
 COLUMNS: dict[str, type] = {
     "model": str,
@@ -27,7 +28,7 @@ COLUMNS: dict[str, type] = {
     "input_neurons": float,
 }
 COSTS = [field.name for field in fields(Costs)]
-GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")  # a spreadsheet's formula starts, and the guard
+GUARDED = ("=", "+", "-", "@", "\t", "'")  # a spreadsheet's formula starts, and the guard
 
 
 def _as(kind: type, value: Any) -> Any:
@@ -42,7 +43,7 @@ def rows(results: Results) -> list[dict[str, Any]]:
         {name: _as(kind, getattr(cell, name)) for name, kind in COLUMNS.items()}
         | {name: _as(float, getattr(cell.costs, name)) for name in COSTS}
         | {name: models[cell.model].swept.get(name) for name in swept}
-        | {"reason": cell.reason}
+        | {"reason": one_line(cell.reason)}
         for cell in results.cells
     ]
 

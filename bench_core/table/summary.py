@@ -7,7 +7,7 @@ from statistics import fmean
 from bench_core.table import captions
 from bench_core.table.contest import Contest
 from bench_core.table.fields import judged, published, signed
-from bench_core.table.grid import Grid, Group, grouped
+from bench_core.table.grid import NONE, Grid, Group, grouped
 from bench_core.table.model import Entry, Footnotes, Row, Table, one_line
 
 Entries = dict[tuple[str, str], Entry]
@@ -72,7 +72,9 @@ def summary(grid: Grid, contest: Contest) -> Table | None:
         caption,
         ("Model",),
         tuple((Entry(top), Entry(below)) for top, below in keys),
-        tuple(Row((label,), tuple(own.get(key, Entry()) for key in keys)) for label, own in rows),
+        tuple(
+            Row((label,), tuple(own.get(key, Entry(NONE)) for key in keys)) for label, own in rows
+        ),
         footnotes.notes(),
         main=True,
     )

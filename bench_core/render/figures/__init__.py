@@ -47,7 +47,7 @@ def pictures(report: Report) -> list[Picture]:
 
 
 def files(report: Report) -> dict[str, bytes]:
-    made = {}
+    made: dict[str, bytes] = {}
     for one in pictures(report):
         made |= {f"-figures/{one.name}.pdf": one.pdf, f"-figures/{one.name}.png": one.png}
     return made

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -20,7 +21,7 @@ from bench_core.table.pivot import Place
 
 PANELS, LINES = 12, 14  # at most, in one figure
 MAX_TICKS = 8
-PAPER = {"linestyle": "none", "markerfacecolor": "none", "markersize": 5, "markeredgewidth": 0.8}
+PAPER: dict[str, Any] = {"linestyle": "none", "mfc": "none", "markersize": 5, "mew": 0.8}
 
 
 def _specs(grid: Grid) -> list[FigureSpec]:
@@ -38,16 +39,19 @@ def _specs(grid: Grid) -> list[FigureSpec]:
 def _with_level_zero(groups: Sequence[Group]) -> list[Group]:
     """The groups with a level, and the plain test set as level 0 of each variant."""
     graded = [group for group in groups if group.test.level is not None]
-    zeros = {
-        (g.test.base, g.test.variant): g.test.model_copy(update={"level": 0.0}) for g in graded
-    }
-    given = {(group.test.base, group.test.variant) for group in graded if group.test.level == 0}
-    return graded + [
-        replace(group, test=zero)
-        for key, zero in zeros.items()
+    plain = {
+        (group.model.label, group.train.name, group.size, group.test.base): group
         for group in groups
-        if key not in given and group.test.short == "basic" and group.test.base == zero.base
-    ]
+        if group.test.short == "basic"
+    }
+    zeros = []
+    lines = grouped(graded, lambda g: (g.model.label, g.train.name, g.size, g.test.base))
+    for key, own in lines.items():
+        for variant in grouped(own, lambda group: group.test.variant).values():
+            if key in plain and all(group.test.level for group in variant):
+                zero = variant[0].test.model_copy(update={"level": 0.0})
+                zeros.append(replace(plain[key], test=zero))
+    return graded + zeros
 
 
 class _Chart:
@@ -62,6 +66,8 @@ class _Chart:
         self.panels = [name for name in spec.panels if name in named]
         self.panels += self.axes.missing_data(self.groups)
         self.colours = [name for name in ("model", "setting") if name not in named]
+        if len(grid.info.models) > 1 and len({model.name for model in grid.info.models}) == 1:
+            self.colours = ["setting"]
         self.dashes = [name for name in named if name == spec.dashes]
 
     def _wanted(self, group: Group) -> bool:
@@ -99,7 +105,8 @@ class _Chart:
         dashes = sorted({place(group, self.dashes) for group in groups})
         inner = len({panel[-1:] for panel, _ in sheet})
         size = (2.9, 2.2) if len(sheet) < 3 else (2.2, 1.75)
-        figure, plots = style.panels(len(sheet), inner if 1 < inner < 5 else 3, size, sharey=True)
+        across = inner if 1 < inner < 5 else 3
+        figure, plots = style.panels(len(sheet), across, size, sharey=True)
         for plot, (panel, own) in zip(plots, sheet, strict=True):
             positions = self._x_axis(plot, own)
             lines = grouped(own, lambda g: (place(g, self.colours), place(g, self.dashes)))
@@ -114,8 +121,12 @@ class _Chart:
                     self._curve(plot, x, line, colours.index(colour), dashes.index(dash))
             plot.set_title(wrapped(self._title(panel), 34))
             plot.grid(axis="y")
+        x_labels = [wrapped(self._x_label(own[0]), 36) for _, own in sheet]
+        for index, (plot, x_label) in enumerate(zip(plots, x_labels, strict=True)):
+            if x_labels[index + across : index + across + 1] != [x_label]:  # the panel below
+                plot.set_xlabel(x_label)
         label = self.grid.layout.labels.get(spec.array, spec.array) or MEASURES[spec.show].heading
-        if len(sheet) > inner or len(sheet) > 4:
+        if len(sheet) > across:
             figure.supylabel(label)
         else:
             plots[0].set_ylabel(wrapped(label, 30))
@@ -126,7 +137,7 @@ class _Chart:
         else:
             how = captions.seeds(groups, "Mean, with a band of one standard deviation,")
         lost = " Unfinished seeds are left out." * any(len(g.ok) < len(g.cells) for g in groups)
-        title = captions.sentence(spec.title or f"{label} against {self._x_label(groups[0])}")
+        title = captions.sentence(spec.title or f"{label} by {self._x_label(groups[0]).lower()}")
         return Drawing(
             name, f"{title} {captions.data(self.grid, groups)} {how}{lost}{part}", figure
         )
@@ -140,7 +151,7 @@ class _Chart:
         return self.grid.layout.labels.get(self.spec.x) or default or self.axes.heading(self.spec.x)
 
     def _x_axis(self, plot: Plot, groups: Sequence[Group]) -> dict[str, float]:
-        """Labels the axis, and returns where each value lies on it."""
+        """Scales the axis, and returns where each value lies on it."""
         x = self.spec.x
         raw = {
             self.axes.value(g, x): {"size": g.size, "level": g.test.level, **g.model.swept}[x]
@@ -158,7 +169,6 @@ class _Chart:
         if not spaced or (len(places) <= MAX_TICKS and x != "level"):
             short = [text.replace(",000", "k") if x == "size" else text for text in places]
             plot.set_xticks(list(places.values()), [wrapped(text, 12) for text in short])
-        plot.set_xlabel(wrapped(self._x_label(groups[0]), 36))
         return places
 
     def _curve(self, plot: Plot, x: np.ndarray, line: list[Group], colour: int, dash: int) -> None:
@@ -199,7 +209,7 @@ class _Chart:
                 handle = Line2D([], [], color="0.3", linestyle=DASHES[index % len(DASHES)])
                 entries.append((handle, self.axes.in_full(self.dashes[0], dash[0])))
         if not self.spec.array and any(published(g, self.spec.show) is not None for g in groups):
-            entries.append((Line2D([], [], color="0.3", marker="o", **PAPER), "paper (hollow)"))  # type: ignore[arg-type]
+            entries.append((Line2D([], [], color="0.3", marker="o", **PAPER), "paper (hollow)"))
         return [entry for entry in entries if entry[1]]
 
 

@@ -40,13 +40,15 @@ def heat_maps(grid: Grid) -> Iterator[Drawing]:
     trains, tests = (
         sorted({axes.value(g, side) for g in grid.groups}) for side in ("train", "test")
     )
-    if len(trains) < 2 or grid.matched:
+    if len(trains) < 2 or grid.matched or not any(group.ok for group in grid.groups):
         return
     fits = grouped(grid.groups, lambda group: (group.model.label, group.size))
     shown = [own for own in fits.values() if any(group.ok for group in own)]
     sizes = len({own[0].size for own in shown})
     side = min(3.0, max(1.0, 0.3 * max(len(trains), len(tests))))
-    across = min(sizes if sizes > 1 else 5, int(6 / side))
+    fitting = int(6 / side)
+    side_by_side = 1 if sizes > 1 and len(shown) <= 4 * sizes else max(1, fitting // sizes)
+    across = min(fitting, side_by_side * sizes)
     for name, part, sheet in style.pages("heat-maps", shown, across * int(5 / side)):
         size = (side + 0.3, side + 0.45)
         figure, plots = style.panels(len(sheet), across, size)

@@ -14,7 +14,7 @@ from bench_core.table.measures import MEASURES, OPERATIONS
 
 
 def draw(grid: Grid) -> Iterator[Drawing]:
-    """A point for each model, and for each value of a sweep in the model's colour."""
+    """A point for each model. The values of a long sweep share their model's colour."""
     typical = grid.typical()
     points = {
         group: (operations[0], *accuracy)
@@ -26,7 +26,8 @@ def draw(grid: Grid) -> Iterator[Drawing]:
         return
     unknown = [group.model.name for group in typical if group not in points]
     same = len({group.condition for group in points}) == 1
-    models = list(grouped(points, lambda group: group.model.name).items())
+    few = len(points) <= len(style.MARKERS)
+    models = list(grouped(points, lambda g: g.model.label if few else g.model.name).items())
     for name, part, sheet in style.pages("operations", models, len(style.MARKERS)):
         figure, (plot,) = style.panels(1, 1, (4.0, 2.4))
         entries: list[tuple[Artist, str]] = []

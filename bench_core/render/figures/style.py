@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 # Okabe and Ito's colours, which colour-blind readers tell apart. Markers differ too, for print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>PXph"
-DASHES = ("-", "--", ":", "-.")
+DASHES: Final = ("-", "--", ":", "-.")
 WIDTH = 7.0  # inches: two columns of a paper
 MAX_PAGES = 4  # of one kind of figure
 STYLE = {
@@ -38,6 +38,7 @@ STYLE = {
     "lines.markersize": 3.5,
     "text.parse_math": False,  # a name with $ stays as typed
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "figure.constrained_layout.h_pad": 0.06,
     "savefig.dpi": 200,
 }
 
@@ -72,14 +73,14 @@ def pages(name: str, items: Sequence[Item], each: int) -> Iterator[tuple[str, st
 
 
 def panels(
-    count: int, across: int, size: tuple[float, float], **shared: bool
+    count: int, across: int, size: tuple[float, float], sharey: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """So many panels of about this size in inches, no wider than the page together."""
     across = min(across, count)
     down = math.ceil(count / across)
     width = min(WIDTH, size[0] * across + 1.0)
     figure = Figure(figsize=(width, size[1] * down + 0.7), layout="constrained")
-    axes = list(figure.subplots(down, across, squeeze=False, **shared).flat)  # type: ignore[call-overload]
+    axes = list(figure.subplots(down, across, squeeze=False, sharey=sharey).flat)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]

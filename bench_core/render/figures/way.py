@@ -35,7 +35,7 @@ def _mosaic(features: Array) -> Array:
 def _raster(plot: Plot, spikes: Array) -> None:
     many = spikes.shape[1] > 2000
     size = 0.3 if many else 2.5
-    plot.scatter(*spikes, s=size, color="black", linewidths=0, rasterized=many)
+    plot.scatter(spikes[0], spikes[1], s=size, color="black", linewidths=0, rasterized=many)
     plot.set(title=f"{spikes.shape[1]:,} input spikes", xlabel="Time (ms)", ylabel="Afferent")
 
 
@@ -46,7 +46,7 @@ def _traces(plot: Plot, arrays: dict[str, Array], classes: list[str], marked: li
     for row, colour, dash in zip(marked, COLOURS, style.DASHES, strict=False):
         if row < len(volts):
             label = wrapped(f"class {classes[row]}", 20)
-            plot.plot(times, volts[row], color=colour, linestyle=dash, label=label)
+            plot.plot(times, volts[row], color=colour, linestyle=dash, linewidth=0.9, label=label)
     plot.axhline(float(arrays["way/threshold"]), color="black", lw=0.6, ls=":", label="threshold")
     plot.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.5)
     plot.set(title="Output neurons, one a class", xlabel="Time (ms)", ylabel="Membrane potential")
@@ -58,11 +58,16 @@ def _figure(group: Group) -> Figure:
     true, guess = int(arrays["labels"][index]), int(arrays["predictions"][index])
     stages = [name for name in group.model.chain if FEATURES + name in arrays]
     timed = [name for name in ("way/spikes", "way/volts") if name in arrays]
-    figure = Figure(figsize=(style.WIDTH, 3.9 if timed else 1.9), layout="constrained")
-    rows = figure.subfigures(
-        1 + bool(timed), squeeze=False, height_ratios=[1, 1.3][: 1 + bool(timed)]
-    )
-    top = rows[0, 0].subplots(1, 1 + len(stages), squeeze=False)[0]
+    if stages and timed:
+        figure = Figure(figsize=(style.WIDTH, 3.9), layout="constrained")
+        upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[1, 1.3]).flat
+        top = upper.subplots(1, 1 + len(stages))
+        bottom = lower.subplots(1, len(timed), squeeze=False)[0]
+    else:
+        figure = Figure(figsize=(style.WIDTH, 2.2), layout="constrained")
+        ratios = [1] * (1 + len(stages)) + [2] * len(timed)
+        row = figure.subplots(1, len(ratios), squeeze=False, width_ratios=ratios)[0]
+        top, bottom = row[: 1 + len(stages)], row[1 + len(stages) :]
     top[0].imshow(displayable(arrays["way/image"]), "gray", vmin=0, vmax=1, interpolation="nearest")
     top[0].set_title("Image")
     for plot, stage in zip(top[1:], stages, strict=True):
@@ -71,12 +76,11 @@ def _figure(group: Group) -> Figure:
         plot.set_title(wrapped(f"{stage}: {' × '.join(map(str, features.shape))}", 30))
     for plot in top:
         plot.set_axis_off()
-    if timed:
-        bottom = rows[1, 0].subplots(1, len(timed), squeeze=False, sharex=True)[0]
-        if "way/spikes" in arrays:
-            _raster(bottom[0], arrays["way/spikes"])
-        if "way/volts" in arrays:
-            _traces(bottom[-1], arrays, classes, list(dict.fromkeys([true, guess])))
+    if "way/spikes" in arrays:
+        _raster(bottom[0], arrays["way/spikes"])
+    if "way/volts" in arrays:
+        _traces(bottom[-1], arrays, classes, list(dict.fromkeys([true, guess])))
+        bottom[0].set_xlim(bottom[-1].get_xlim())
     outcome = f"class {classes[true]}, labelled {classes[guess]}"
     figure.suptitle(wrapped(f"{group.model.label}: {outcome}", 100))
     return figure

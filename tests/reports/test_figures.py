@@ -1,0 +1,126 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import confusion_matrix
+
+from bench_core import render
+from bench_core.render.figures import curves, matrices, operations, way
+from bench_core.render.sheet import contact_sheet
+from bench_core.suite.schema import Suite
+from bench_core.table.grid import Grid
+from tests.reports.synthetic import built_in, results
+
+
+def drawn(draw, made):
+    return {name: figure for name, _, figure in draw(Grid(made))}
+
+
+def mean(made, **where):
+    own = [c for c in made.cells if all(getattr(c, key) == value for key, value in where.items())]
+    return 100 * np.mean([cell.accuracy for cell in own])
+
+
+def test_learning_curves_hold_the_means_a_band_and_the_papers_figures():
+    made = results(built_in("table1", train="basic"), limit=1000)
+    (plot,) = drawn(curves.draw, made)["learning-curves"].axes
+    measured, paper = plot.lines[2:]
+    sizes = [100, 500, 1000]
+    assert list(measured.get_xdata()) == sizes
+    expected = [mean(made, model="csnn", train_size=size) for size in sizes]
+    assert measured.get_ydata() == pytest.approx(expected)
+    assert list(paper.get_ydata()) == [75, 81, 87]
+    assert len(plot.collections) == 2
+
+
+def test_each_kind_of_damage_has_a_panel_that_starts_from_the_clean_images():
+    made = results(built_in("noise", models=["csnn"]))
+    plots = drawn(curves.draw, made)["robustness"].axes
+    assert [plot.get_xlabel() for plot in plots] == [
+        f"Level of {name}" for name in ("noise", "jitter", "loss")
+    ]
+    for plot in plots:
+        assert plot.lines[0].get_xydata()[0] == pytest.approx([0, mean(made, test_set="mnist")])
+
+
+def test_sweep_curves_and_distributions():
+    made = results(built_in("dendritic-margin", seeds=2))
+    for cell in made.cells:
+        cell.arrays["diagnostics/alpha"] = np.array([1.0, 2.0, 30.0 + cell.seed])
+    figures = drawn(curves.draw, made)
+    assert list(figures) == ["error", "alpha"]
+    for plot in figures["error"].axes:
+        assert sorted(line.get_linestyle() for line in plot.lines) == ["-"] * 3 + ["--"] * 3
+    for plot in figures["alpha"].axes:
+        assert len(plot.patches) == 5
+        assert plot.dataLim.y1 == 31
+
+
+def test_an_undeclared_sweep_gets_a_figure():
+    made = results(Suite(models=["a", "b"], set={"a.rate": [0.1, 0.001, 0.01]}))
+    (plot,) = drawn(curves.draw, made)["sweep-a-rate"].axes
+    assert list(plot.lines[0].get_xdata()) == [0.001, 0.01, 0.1]
+    assert plot.get_xscale() == "log"
+
+
+def test_heat_maps_have_training_sets_down_and_name_what_failed():
+    made = results(Suite(models=["a"], train=["basic", "bg"], seeds=1))
+    made.cells[0].status = "failed"
+    plot = drawn(matrices.heat_maps, made)["heat-maps"].axes[0]
+    assert plot.images[0].get_array()[1, 0] == mean(made, train_set="mnist+bg", test_set="mnist")
+    assert plot.texts[0].get_text() == "failed"
+
+
+def test_confusion_is_scikit_learns():
+    made = results(Suite(models=["a"]), arrays=True)
+    pooled = [np.hstack([c.arrays[key] for c in made.cells]) for key in ("labels", "predictions")]
+    shown = drawn(matrices.confusions, made)["confusion"].axes[0].images[0].get_array()
+    np.testing.assert_allclose(shown, 100 * confusion_matrix(*pooled, normalize="true"))
+
+
+def test_a_model_without_operation_counts_is_named_and_not_drawn_at_zero():
+    made = results(Suite(models=["a", "b", "c"], seeds=1))
+    made.cells[2].costs = type(made.cells[2].costs)()
+    ((_, caption, figure),) = operations.draw(Grid(made))
+    assert len(figure.axes[0].containers) == 2
+    assert caption.endswith("without a count: c.")
+
+
+@pytest.mark.parametrize("shape", [(6, 4, 4), (7,), None])
+def test_an_images_way(shape):
+    made = results(Suite(models=["$a/b$"], seeds=1), arrays=True)
+    made.info.models[0].chain = ["maps", "code", "cells"]
+    made.cells[0].arrays |= {
+        "way/index": np.array(0),
+        "way/image": np.zeros((3, 8, 8)),
+        "way/spikes": np.array([[1.0, 2.0], [5, 0]]),
+        "way/times_ms": np.arange(4.0),
+        "way/volts": np.ones((10, 4)),
+        "way/threshold": np.array(1.0),
+    } | ({"way/features/maps": np.ones(shape)} if shape else {})
+    plots = drawn(way.draw, made)["way-a-b"].axes
+    assert len(plots) == 3 + bool(shape)
+    assert plots[-2].collections[0].get_offsets().tolist() == [[1, 5], [2, 0]]
+    assert len(plots[-1].lines) == 10 + 1
+
+
+def test_figures_are_pdf_and_png_and_repeatable():
+    made = results(Suite(models=["$^$"], sizes=[10, 20]))
+    files = render.files(made, ["figures"])
+    assert files["demo-figures/learning-curves.pdf"].startswith(b"%PDF")
+    assert (
+        "mnist" in Image.open(io.BytesIO(files["demo-figures/learning-curves.png"])).info["Title"]
+    )
+    assert render.files(made, ["figures"]) == files
+
+
+def test_a_run_with_no_finished_cell_has_no_figure():
+    assert render.files(results(built_in("table1"), limit=0), ["figures"]) == {}
+
+
+@pytest.mark.parametrize(("pixel", "colour"), [([1, 0, 0], (255, 0, 0)), ([0.5], (128, 128, 128))])
+def test_the_contact_sheet_shows_pixels_unscaled(pixel, colour):
+    images = np.ones((12, 1, 6, 9)) * np.reshape(pixel, (-1, 1, 1))
+    sheet = np.array(Image.open(io.BytesIO(contact_sheet(images, ["$^$"] * 12, "$_$"))))
+    assert (sheet[..., :3] == colour).all(axis=2).mean() > 0.2

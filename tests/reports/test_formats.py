@@ -1,0 +1,162 @@
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+from rich.console import Console
+
+from bench_core import render
+from bench_core.errors import UserError
+from bench_core.render import tex
+from bench_core.render.terminal import show
+from bench_core.store.results import Results, RunInfo
+from bench_core.suite.schema import Suite
+from bench_core.table.model import one_line
+from bench_core.table.rows import csv_text, read_cells
+from tests.reports.synthetic import AWKWARD, SUITES, built_in, results
+
+TEXT = ["markdown", "latex", "csv", "json"]
+NAMES = st.text("ab1 _*`[]()<>|\\&#$~!{}^%=-+.'\"αé", min_size=1).map(str.strip).filter(bool)
+
+
+class Page(HTMLParser):
+    """The text of each element by tag, and every address that the page refers to."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.texts, self.addresses, self.open = {}, [], None
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        self.open = self.texts.setdefault(tag, [])
+
+    def handle_data(self, data):
+        if self.open is not None:
+            self.open.append(data)
+
+
+def printed(made):
+    out = io.StringIO()
+    show(made, Console(file=out, width=80))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_reference_results_give_the_same_bytes(name):
+    made = results(built_in(name), name, limit=20_000)
+    files = render.files(made, TEXT)
+    assert set(files) == {f"{name}.{suffix}" for suffix in ("md", "tex", "bib", "csv", "json")}
+    info = RunInfo.model_validate_json(made.info.model_dump_json())
+    stored = Results(info, read_cells(files[f"{name}.csv"].decode()))
+    assert stored.cells == made.cells
+    assert render.files(stored, TEXT) == files
+    assert len(json.loads(files[f"{name}.json"])["cells"]) == len(made.cells)
+
+
+@given(st.text(st.sampled_from("=+-@'\",;\t\n aé"), max_size=6))
+def test_csv_keeps_any_text_and_starts_no_formula(text):
+    made = results(Suite(models=[text], seeds=1), limit=0)
+    made.cells[0].reason = f"{text}\r\n"
+    written = csv_text(made)
+    made.cells[0].reason = f"{one_line(text)}  "
+    assert read_cells(written) == made.cells
+    (row,) = csv.DictReader(io.StringIO(written, newline=""))
+    assert not any(value.startswith(tuple("=+-@\t\r")) for value in row.values())
+    assert (row["status"], row["accuracy"], row["neurons"]) == ("skipped", "", "")
+
+
+@given(NAMES | st.sampled_from(AWKWARD))
+def test_markdown_shows_names_as_typed(name):
+    made = results(Suite(title=name, models=[name], report={"notes": [name]}))
+    source = render.files(made, ["markdown"])["demo.md"].decode()
+    page = Page(MarkdownIt().enable(["table", "strikethrough"]).render(source))
+    for tag in ("h1", "td", "li"):
+        assert name in page.texts[tag]
+
+
+@given(st.text())
+def test_latex_source_is_ascii_with_no_live_special_character(text):
+    for source in (tex.escape(text), tex.flowing(text, 3)):
+        assert source.isascii()
+        bare = re.sub(r"\$(\\[A-Za-z]+|-)\$|\\[^A-Za-z]|\\[A-Za-z]+", "", source)
+        assert not set(bare) & set("\\$&%#_^~<>|\n")
+        assert bare.count("{") == bare.count("}")
+
+
+def test_latex_of_known_characters():
+    assert tex.escape("[a_1] <é> α--") == (
+        r"{[}a\_1{]} \textless{}{\'{e}}\textgreater{} $\alpha$-{}-"
+    )
+
+
+def test_long_and_wide_tables_are_continued_and_lose_nothing():
+    made = results(built_in("table1", models=[f"model-{n}" for n in range(10)], seeds=1))
+    for number, cell in enumerate(made.cells):
+        cell.accuracy = number / 1000
+    made.info.layout = made.info.layout.model_copy(update={"table": []})
+    source = render.files(made, ["latex"])["demo.tex"].decode()
+    for text in (source.partition("Summary")[0], printed(made).partition("Summary")[0]):
+        found = re.findall(r"(?<= )\d+\.\d(?=\s)", text)
+        assert sorted(map(float, found)) == [n / 10 for n in range(540)]
+    assert "continued" in source
+
+
+def test_the_bibliography_has_each_publication_once():
+    files = render.files(results(Suite(models=["a", "b"])), ["latex"])
+    assert files["demo.bib"].count(b"@inproceedings{key2020,") == 1
+    assert rb"{{100\% \& more\_}}" in files["demo.bib"]
+    assert rb"\nocite{key2020}" in files["demo.tex"]
+
+
+@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("more", [0, 8])
+def test_the_terminal_needs_80_columns(name, more):
+    models = built_in(name).models + [f"模型-{number}" for number in range(more)]
+    text = printed(results(built_in(name, models=models, seeds=2)))
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert all(model in text for model in models)
+
+
+def test_the_terminal_shows_markup_and_no_control_characters():
+    name = "[red]a\x1b[0m:smile:"
+    assert one_line(name) in printed(results(Suite(models=[name])))
+
+
+def test_the_html_page_loads_nothing_and_shows_names_as_typed():
+    made = results(Suite(title=AWKWARD[8], models=AWKWARD))
+    page = Page(render.files(made, ["html"])["demo.html"].decode())
+    assert set(AWKWARD) <= set(page.texts["th"])
+    assert "script" not in page.texts
+    assert {address[:5] if address[0] != "#" else "#" for address in page.addresses} == {
+        "#",
+        "data:",
+    }
+    assert "2.3.0" in page.texts["dd"]
+
+
+def test_an_unknown_format_is_refused():
+    with pytest.raises(UserError, match="Did you mean 'latex'"):
+        render.files(results(Suite(models=["a"])), ["latx"])
+
+
+def test_text_reports_import_nothing_heavy_and_do_not_depend_on_the_hash_seed():
+    script = (
+        "import sys; from bench_core import render; from bench_core.render import terminal;"
+        "from tests.reports.synthetic import *;"
+        f"print(render.files(results(built_in('table1')), {TEXT}));"
+        "heavy = {'torch', 'numba', 'sklearn', 'pandas', 'matplotlib', 'scipy.stats'};"
+        "assert not heavy & set(sys.modules)"
+    )
+    command = [sys.executable, "-X", "utf8", "-c", script]
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], encoding="utf-8")
+    assert output.strip() == str(render.files(results(built_in("table1")), TEXT))

@@ -1,0 +1,257 @@
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from bench_core import render
+from bench_core.sdk import Costs
+from bench_core.suite.layout import Layout, Measure
+from bench_core.suite.schema import Suite
+from bench_core.table.contest import UNTESTED
+from bench_core.table.measures import MEASURES, rough, scaled
+from bench_core.table.report import Report
+from tests.reports.synthetic import SUITES, built_in, results
+
+
+def tables(made):
+    return {table.name: table for table in Report(made).tables}
+
+
+def entries(table):
+    """By the row's labels followed by the column's headings."""
+    return {
+        tuple(one.text for one in row.labels + column): entry
+        for row in table.rows
+        for column, entry in zip(table.columns, row.entries, strict=True)
+    }
+
+
+def notes(table):
+    return " ".join(note.text for note in table.notes)
+
+
+def two_models(accuracies, **suite):
+    made = results(Suite(models=["a", "b"], seeds=len(accuracies) // 2, **suite))
+    for cell, accuracy in zip(made.cells, accuracies, strict=True):
+        cell.accuracy = accuracy
+    return made
+
+
+def some(*choices):
+    return st.lists(st.sampled_from(choices), min_size=1, max_size=3, unique=True)
+
+
+@settings(max_examples=60)
+@given(
+    models=some("a", "b", "c"),
+    train=some("basic", "bg", "noise@0.1"),
+    test=st.none() | some("basic", "bg", "noise@0.1", "noise@0.2"),
+    matched=st.booleans(),
+    sizes=some(10, 20),
+    widths=some(1, 2),
+    rules=some("x", "y"),
+    placed=st.lists(
+        st.sampled_from(["model", "train", "test", "size", "level", "a.width", "a.rule"]),
+        unique=True,
+    ),
+    cut=st.integers(0, 7),
+    broken=st.integers(0, 3),
+)
+def test_any_layout_gives_every_result_one_place(
+    models, train, test, matched, sizes, widths, rules, placed, cut, broken
+):
+    layout = Layout(decimals=4, table=[{"rows": placed[:cut], "columns": placed[cut:]}])
+    made = results(
+        Suite(
+            models=models,
+            train=train,
+            test=None if matched else test,
+            pairs="matched" if matched else "all",
+            sizes=sizes,
+            seeds=1,
+            set={"a.width": widths, "a.rule": rules},
+            report=layout,
+        )
+    )
+    for number, cell in enumerate(made.cells):
+        cell.accuracy = number / 1000
+        if broken and number % broken == 0:
+            cell.status = "failed"
+    expected = [f"{100 * c.accuracy:.4f}" if c.status == "ok" else "failed" for c in made.cells]
+    shown = [entry.text for row in tables(made)["main"].rows for entry in row.entries if entry.text]
+    assert sorted(shown) == sorted(expected)
+    assert all(
+        render.files(made, ["markdown", "latex", "json"])[f"demo.{x}"] for x in ("md", "tex")
+    )
+
+
+def test_mean_spread_bold_and_caption():
+    made = tables(two_models([0.70, 0.72, 0.74, 0.90, 0.925, 0.935]))
+    a, b = entries(made["main"]).values()
+    assert (a.text, a.spread, a.bold, b.text, b.bold) == ("72.0", "2.0", False, "92.0", True)
+    for word in ("mnist", "3 seeds (0 to 2)", "t-test", "Holm", "1,000 test images"):
+        assert word in made["main"].caption
+    assert [one.text for one in entries(made["differences"]).values()] == ["+20.0", "<0.001"]
+
+
+def test_a_difference_within_the_noise_leaves_both_bold():
+    made = tables(two_models([0.70, 0.80, 0.74, 0.78, 0.72, 0.77]))
+    assert all(entry.bold for entry in entries(made["main"]).values())
+
+
+def test_one_seed_uses_mcnemar_or_says_why_not():
+    suite = Suite(models=["a", "b"], seeds=1)
+    tested, untested = (tables(results(suite, arrays=arrays))["main"] for arrays in (True, False))
+    assert "McNemar" in tested.caption
+    assert [entry.bold for entry in entries(tested).values()] == [False, True]
+    assert UNTESTED in notes(untested)
+    assert not any(entry.bold for entry in entries(untested).values())
+
+
+@pytest.mark.parametrize("status", ["failed", "skipped", "stale", "pending"])
+def test_unfinished_cells_are_shown_and_never_averaged(status):
+    made = two_models([0.6, 0.8, 0.0, 0.5, 0.5, 0.5])
+    for cell in made.cells[2:]:
+        cell.status, cell.reason = status, "the cause"
+    table = tables(made)["main"]
+    a, b = entries(table).values()
+    by_mark = dict(table.notes)
+    assert (a.text, b.text) == ("70.0", status)
+    assert by_mark[a.marks] == f"From 2 of 3 seeds. 1 {status}: the cause."
+    assert by_mark[b.marks] == f"{status.capitalize()}: the cause."
+
+
+def test_a_size_that_the_data_cannot_serve_takes_one_row():
+    table = tables(results(built_in("table1"), limit=4000))["main"]
+    assert len(table.rows) == 27 + 3
+    assert entries(table)["5,000", "all", "all", "csnn", "measured"].text == "skipped"
+    assert "has 4,000 training images" in notes(table)
+
+
+def test_the_summary_of_the_papers_own_table():
+    """With its figures as the measurements, CSNN wins 38 cells and has a cross mean of 31.7%."""
+    suite = built_in("table1", seeds=1)
+    figures = suite.report.published[0].figures
+    assert len(figures) + sum(one.train_accuracy is not None for one in figures) == 144
+    made = results(suite)
+    short = {one.name: one.short for one in made.info.sets}
+    paper = {(one.model, one.size, one.train, one.test): one.accuracy for one in figures}
+    for c in made.cells:
+        c.accuracy = paper[c.model, c.train_size, short[c.train_set], short[c.test_set]] / 100
+    found = {key: entry.text for key, entry in entries(tables(made)["summary"]).items()}
+    assert found["csnn", "Wins", "all"] == "38"
+    assert found["csnn", "Against paper", "agrees"] == "54"
+    for row in ("csnn", "csnn, paper"):
+        assert found[row, "Mean accuracy (%)", "cross"] == "31.7"
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "verdict", "arrow"),
+    [(0.8, "below", "↓"), (0.82, "agrees", ""), (0.95, "above", "↑")],
+)
+def test_verdicts(accuracy, verdict, arrow):
+    made = results(built_in("table1", sizes=1000))
+    made.cells = [replace(cell, accuracy=accuracy) for cell in made.cells]
+    found, place = tables(made), ("1,000", "basic", "basic", "csnn")
+    row = [entries(found["reproduction"])[*place, x].text for x in ("paper", "interval", "verdict")]
+    assert row == ["87.00", "81.6–91.0", verdict]
+    assert entries(found["main"])[*place, "measured"].arrow == arrow
+    assert "mnist+bg: The backgrounds of bg are generated here." in notes(found["reproduction"])
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_no_published_figure_appears_on_other_data(name):
+    made = results(built_in(name), base="fashion-mnist", stands_for="fashion-mnist")
+    for table in Report(made).tables:
+        assert not any("paper" in text for key in entries(table) for text in key)
+        assert " et al. " not in notes(table)
+
+
+@pytest.mark.parametrize("name", ["table1", "table2", "table2-full", "dendritic-mnist"])
+def test_every_published_figure_of_a_suite_finds_its_cell(name):
+    suite = built_in(name)
+    quoted = [group for group in Report(results(suite)).grid.groups if group.quoted]
+    assert len(quoted) == sum(len(source.figures) for source in suite.report.published)
+
+
+def test_an_added_model_is_a_column_and_a_changed_one_loses_its_published_figures():
+    made = results(built_in("table1", models=["s1c1-snn", "csnn", "MyNet"], sizes=100))
+    made.info.models[1].overridden = {"tempotron.epochs": 1}
+    made.info.models[2].at_test = {"net.test": "poisson"}
+    table = tables(made)["main"]
+    assert [(top.text, below.text) for top, below in table.columns] == [
+        ("s1c1-snn", "measured"),
+        ("s1c1-snn", "paper"),
+        ("csnn", "measured"),
+        ("MyNet", "measured"),
+    ]
+    for text in ("tempotron.epochs = 1", "net.test = poisson", "figures of csnn are left out"):
+        assert text in notes(table)
+
+
+def test_a_swept_parameter_can_be_what_competes():
+    found = tables(results(built_in("dendritic-margin")))
+    assert (len(found["main"].rows), len(found["main"].columns)) == (15, 4)
+    assert "minus that of step" in found["differences"].title
+    assert len(entries(found["differences"])) == 15 * 2 * 2
+
+
+def test_costs_are_derived_or_unknown_and_never_a_false_zero():
+    made = two_models([0.5] * 4)
+    for cell in made.cells:
+        known = Costs(macs=1000, acs=6000, outputs=8, zero_outputs=2, spikes=0)
+        cell.costs = known if cell.model == "a" else Costs(macs=5)
+    activity = tables(made)["activity"]
+    assert [[entry.text for entry in row.entries] for row in activity.rows] == [
+        ["0", "25.0", "10.0"],
+        ["unknown"] * 3,
+    ]
+    assert "4.6 pJ" in notes(activity)
+
+
+def test_selected_values_are_reported():
+    made = two_models([0.5] * 6)
+    for cell, epochs in zip(made.cells, (5, 5, 9), strict=False):
+        cell.chosen = f"epochs={epochs}"
+    assert [e.text for e in entries(tables(made)["chosen"]).values()] == [
+        "epochs=5 (2); epochs=9 (1)"
+    ]
+
+
+@given(st.floats(1e-6, 1e11))
+def test_rounded_numbers_keep_three_digits(value):
+    assert float(rough(value).replace(",", "")) == pytest.approx(value, rel=5.1e-3)
+    text = scaled(value).replace("k", "e3").replace("M", "e6").replace("G", "e9")
+    assert np.isclose(float(text), value, rtol=5.1e-3, atol=0)
+
+
+def test_the_layouts_measures_are_those_that_tables_know():
+    assert set(Measure.__args__) == set(MEASURES)
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ({"table": [{"rows": "sise"}]}, "Did you mean 'size'"),
+        ({"table": [{"rows": "size", "columns": "size"}]}, "placed twice"),
+        ({"table": [{"show": "acuracy"}]}, "'accuracy'"),
+        ({"figure": [{"name": "../up", "x": "size"}]}, "pattern"),
+        ({"figure": [{"name": "a", "x": "size"}] * 2}, "Two figures"),
+        ({"tables": []}, "Extra inputs"),
+    ],
+)
+def test_a_bad_layout_is_refused(layout, message):
+    with pytest.raises(ValidationError, match=message):
+        Layout.model_validate(layout)
+
+
+def test_the_manuals_layout_works_and_it_lists_every_measure():
+    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text("utf-8")
+    suite = Suite.model_validate(tomllib.loads(page.split("```toml")[1].split("```")[0]))
+    assert ("100", "bg", "basic", "csnn", "Epochs: 20") in entries(tables(results(suite))["main"])
+    assert all(f"`{name}`" in page for name in MEASURES)
