@@ -28,7 +28,7 @@ class Gabor:
     orientations: Annotated[int, Ge(1), "Evenly spaced over 180°."] = 4
     radius_px: Annotated[int, Ge(1), Le(50), "A filter's side is twice this, plus 1."] = 3
     wavelength_px: Annotated[float, Ge(2), "λ."] = 3.5
-    sigma_px: Annotated[float, Gt(0), "σ."] = 2.8
+    sigma_px: Annotated[float, Ge(0.1), "σ."] = 2.8
     aspect: Annotated[float, Gt(0), "γ."] = 0.3
 
     @property

@@ -72,6 +72,11 @@ def find_peaks(inputs: Intervals, sample: int, weights: Array, neuron: Neuron) -
     for k in range(starts[sample], starts[sample + 1]):
         slow_decay, fast_decay = u, u * q
         source, end, u, q = np.uint32(afferents[k]), ends[k], decay[k], extra[k]
+        if end == begins[k]:  # coincident spikes: a blank region sends many
+            for j in range(size):
+                weight = weights[source, j]
+                slow[j], fast[j] = slow[j] * slow_decay + weight, fast[j] * fast_decay + weight
+            continue
         any_turns = np.uint32(0)
         for j in range(size):  # free of branches and calls, so that it compiles to SIMD
             weight, best = weights[source, j], peaks[j]
@@ -147,7 +152,9 @@ def _next_spike(slow: float, fast: float, limit: float, neuron: Neuron) -> float
     A rising V is concave, so Newton's steps approach from below and cannot overshoot.
     """
     wait, a, b = 0.0, slow, fast
-    while a - b < THRESHOLD - 1e-6:
+    for _ in range(50):
+        if a - b >= THRESHOLD - 1e-6:
+            break
         slope = b / neuron.tau_s - a / neuron.tau_m
         wait += (THRESHOLD - (a - b)) / slope
         if not (slope > 0 and wait <= limit):
@@ -157,33 +164,44 @@ def _next_spike(slow: float, fast: float, limit: float, neuron: Neuron) -> float
 
 
 @kernel()
+def _fire(slow: float, fast: float, now: float, end: float, free: float, neuron: Neuron) -> tuple:
+    """Eq. 2 over one stretch, for a neuron that is refractory until `free`. Returns its spikes, the
+    new `free`, and the slow trace at the end.
+
+    The fast trace is the synaptic current: a reset leaves it alone and levels the slow one to it.
+    """
+    spikes = 0
+    while free < end:
+        if free >= now:
+            slow = fast = fast * math.exp((now - free) / neuron.tau_s)
+            now = free
+        wait = _next_spike(slow, fast, end - now, neuron)
+        if wait == math.inf:
+            break
+        spikes, free = spikes + 1, now + wait + neuron.refractory
+    return spikes, free, np.float32(slow * math.exp((now - end) / neuron.tau_m))
+
+
+@kernel()
 def _count_spikes(inputs: Intervals, sample: int, weights: Array, j: int, neuron: Neuron) -> int:
-    """The spikes of neuron j under Eq. 1 and 2. The fast trace is the synaptic current, so a reset
-    leaves it alone and sets the slow trace equal to it."""
+    """The spikes of neuron j under Eq. 1 and 2."""
     starts, afferents, begins, ends, decay, extra = inputs
-    tau_m, tau_s, refractory, _, v_base = neuron
-    r = tau_m / tau_s
-    slow = fast = release = 0.0
-    count = 0
-    for k in range(starts[sample], starts[sample + 1]):
-        kick = v_base * weights[np.uint32(afferents[k]), j]
-        begin, end, a, b = begins[k], ends[k], slow + kick, fast + kick
+    r, v_base = np.float32(neuron.tau_m / neuron.tau_s), np.float32(neuron.v_base)
+    slow = fast = np.float32(0)
+    count, free = 0, -1.0
+    for k in range(np.uint64(starts[sample]), np.uint64(starts[sample + 1])):
+        kick = v_base * weights[np.uint32(afferents[k]), np.uint32(j)]
+        slow, fast = slow + kick, fast + kick
+        if ends[k] == begins[k]:
+            continue
+        a, b, begin, end = slow, fast, begins[k], ends[k]
         slow, fast = a * decay[k], b * (decay[k] * extra[k])
-        if release <= begin:
-            if slow - fast < THRESHOLD and not _turns(a, r * b, extra[k]):
-                continue
-            wait = _next_spike(a, b, end - begin, neuron)
-            if wait == math.inf:
-                continue
-            count, release = count + 1, begin + wait + refractory
-        slow = fast
-        while release < end:  # the neuron is free again before the next input
-            a = b * math.exp((begin - release) / tau_s)
-            wait = _next_spike(a, a, end - release, neuron)
-            if wait == math.inf:
-                slow = a * math.exp((release - end) / tau_m)
-                break
-            count, release = count + 1, release + wait + refractory
+        may_cross = (slow - fast >= THRESHOLD) | _turns(a, r * b, extra[k])
+        if (free < end) & ((free >= begin) | may_cross):  # one branch, which is rarely taken
+            spikes, free, slow = _fire(
+                np.float64(a), np.float64(b), np.float64(begin), end, free, neuron
+            )
+            count += spikes
     return count
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Ge, Gt, Le, Lt
 
 from bench_core.sdk import (
     Array,
@@ -53,12 +53,12 @@ class Tempotron:
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 10
     epochs: Annotated[int, Ge(1), "The most passes. One without an error is the last."] = 30
     presentations: Annotated[int, Ge(1), "No new pass starts after this many images."] = 40_000
-    rate: Annotated[float, Gt(0), "λ of Eq. 7."] = 0.01
+    rate: Annotated[float, Gt(0), Le(10), "λ of Eq. 7."] = 0.01
     anneal: Annotated[bool, "Lower the rate linearly to 0. The paper's is constant."] = False
     margin: Annotated[float, Ge(0), Lt(1), "Also learn from peaks this near the threshold."] = 0.0
-    initial_sd: Annotated[float, Ge(0), "Spread of the initial weights, around 0."] = 0.05
-    tau_m_ms: Annotated[float, Gt(0), "The membrane's time constant."] = 10.0
-    tau_s_ms: Annotated[float, Gt(0), "The synaptic current's, which is shorter."] = 2.5
+    initial_sd: Annotated[float, Ge(0), Le(10), "Spread of the initial weights."] = 0.05
+    tau_m_ms: Annotated[float, Ge(0.01), "The membrane's time constant."] = 10.0
+    tau_s_ms: Annotated[float, Ge(0.01), "The synaptic current's, which is shorter."] = 2.5
     refractory_ms: Annotated[float, Ge(0.01), "How long a spike holds the potential at 0."] = 3.0
     seed: int = 0
 
