@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bench_core.table.captions import reference
-from bench_core.table.model import RAISED, Entry, Table, one_line
+from bench_core.table.model import RAISED, UNTELLING, Entry, Table, one_line
 from bench_core.table.report import Report
 
 # An underscore inside a word is no markup, so `my_model` stays readable in the source.
@@ -27,7 +27,7 @@ def _entry(entry: Entry) -> str:
 
 def _heading(levels: tuple[Entry, ...]) -> str:
     """Markdown has one row of headings, in which a measured column needs no such label."""
-    return " ".join(_entry(one) for one in levels if one.text not in ("", "measured"))
+    return " ".join(_entry(one) for one in levels if one.text not in UNTELLING)
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -6,7 +6,7 @@ from bench_core.table import captions
 from bench_core.table.contest import Contest
 from bench_core.table.grid import NONE, Grid, Group
 from bench_core.table.measures import MEASURES, count
-from bench_core.table.model import Entry, Footnotes, one_line
+from bench_core.table.model import MEASURED, Entry, Footnotes, one_line
 from bench_core.table.pivot import Field
 
 RANKED = ("accuracy", "error")  # the measures that the contest is about
@@ -88,7 +88,7 @@ class Fields:
                 name in RANKED and group in self.contest.bold,
             )
 
-        return Field((measure.heading, "measured"), entry)
+        return Field((measure.heading, MEASURED), entry)
 
     def paper(self, name: str) -> Field:
         measure = MEASURES[name]

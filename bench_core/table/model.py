@@ -6,6 +6,8 @@ from itertools import groupby
 from typing import NamedTuple, Self
 
 BOLD = "Bold:"  # how a caption starts to explain bold type
+MEASURED = "measured"  # the heading that sets our figures apart from a paper's
+UNTELLING = ("", MEASURED)  # headings that a reader needs only beside others
 LETTERS = "abcdefghijklmnoprstuvwxyz"  # Unicode has no raised q
 RAISED = str.maketrans(LETTERS + ",", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ˒")
 
@@ -99,7 +101,10 @@ class Table:
     def _only(self, columns: slice) -> Self:
         rows = [Row(row.labels, row.entries[columns]) for row in self.rows]
         filled = tuple(row for row in rows if any(entry.text for entry in row.entries))
-        return replace(self, columns=self.columns[columns], rows=filled)
+        levels = zip(*self.columns[columns], strict=True)
+        telling = [level for level in levels if any(one.text not in UNTELLING for one in level)]
+        headings = tuple(zip(*telling, strict=True)) or self.columns[columns]
+        return replace(self, columns=headings, rows=filled)
 
 
 def without_repeats(block: Sequence[Row]) -> Iterator[Row]:

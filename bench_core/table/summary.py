@@ -50,7 +50,7 @@ def summary(grid: Grid, contest: Contest) -> Table | None:
         finished = [group for group, _ in means]
         lost = sum(len(group.cells) - len(group.ok) for group in finished)
         marks = footnotes.mark(
-            f"Results in only {len(finished)} of {conditions} conditions, so not comparable."
+            f"Results in {len(finished)} of {conditions} conditions, so not comparable."
             * (len(finished) < conditions),
             "Some seeds did not finish." * bool(lost),
         )
