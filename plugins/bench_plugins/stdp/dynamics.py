@@ -78,9 +78,9 @@ def simulate(
             pull = f32(REST_MV) - u - g_e[j] * u + g_i[j] * (f32(INHIBITORY_MV) - u)  # (1)
             # Under a volley of inhibition an Euler step would overshoot E_inh, and diverge.
             u = max(u + f32(STEP_MS / MEMBRANE_MS) * pull, f32(INHIBITORY_MV))
-            u = u if last_output[j] <= recovered else f32(REST_MV)
-            v[j] = u
-            firing = np.int32(firing + np.int32(u > thresholds[j]))
+            free = last_output[j] <= recovered
+            v[j] = u if free else f32(REST_MV)
+            firing = np.int32(firing + np.int32(free & (u > thresholds[j])))
             own = f32(INHIBITION) if last_output[j] == previous else f32(0)
             g_e[j] = g_e[j] * f32(1 - STEP_MS / EXCITATION_MS) + _TINY  # (2)
             g_i[j] = g_i[j] * f32(1 - STEP_MS / INHIBITION_MS) + (inhibition - own + _TINY)
@@ -104,7 +104,7 @@ def simulate(
                     g_e[j] += weights[i, j]
 
         for j in range(neurons if firing else 0):
-            if v[j] > thresholds[j]:  # (3)
+            if v[j] > thresholds[j] and last_output[j] <= recovered:  # (3)
                 if learn:  # (5)
                     gain = eta_post * f32(math.exp((last_output[j] - step) * STEP_MS / POST2_MS))
                     for k in range(inputs if gain else 0):
