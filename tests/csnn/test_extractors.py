@@ -72,7 +72,7 @@ def test_cnn_follows_its_seed_and_ignores_the_batch(digits):
     first, again, other = (Cnn(steps=3, seed=seed).fit(images, labels) for seed in (0, 0, 1))
     maps = first.transform(images).values
     np.testing.assert_array_equal(again.transform(images).values, maps)
-    np.testing.assert_allclose(first.transform(images[149:]).values, maps[149:], atol=1e-6)
+    np.testing.assert_array_equal(first.transform(images[149:]).values, maps[149:])
     assert not np.allclose(other.filters_, first.filters_)
 
 

@@ -31,11 +31,13 @@ def pool_windows(images: Tensor, filters: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def extract(images: Images, maps: int, layer: Callable[[Tensor], Tensor], device: str) -> Features:
-    """Applies `layer` by the batch."""
+    """Applies `layer` to batches of one size, as torch's rounding depends on the shape."""
     values = np.empty((len(images), maps, *pooled_shape(images)), np.float32)
+    batch = np.zeros((BATCH, *images.values.shape[1:]), np.float32)
     for start in range(0, len(images), BATCH):
-        rows = slice(start, start + BATCH)
-        values[rows] = layer(torch.tensor(images.values[rows], device=device)).cpu().numpy()
+        rows, count = slice(start, start + BATCH), min(BATCH, len(images) - start)
+        batch[:count] = images.values[rows]
+        values[rows] = layer(torch.from_numpy(batch).to(device))[:count].cpu().numpy()
     return Features(values)
 
 
