@@ -67,13 +67,14 @@ def swap_activations(
     for bit in range(BITS):
         mask = np.uint32(1 << bit)
         for word in range(words):
-            z = 0
+            rise = np.int32(1)  # (z + 1)² - z² = 2z + 1; the casts keep vector lanes 32 bits wide
             for digit in range(len(digits)):
-                z |= (1 << digit) if planes[digit, word] & mask else 0
-            change = (1 + 2 * z) if new[word] & ~old[word] & mask else 0
-            change = (1 - 2 * z) if old[word] & ~new[word] & mask else change
+                if np.uint32(planes[digit, word] & mask):
+                    rise = np.int32(rise | (2 << digit))
+            gained, lost = np.uint32(new[word] & mask), np.uint32(old[word] & mask)
+            change = rise if gained else np.int32(2 - rise)
             pattern = np.uint64(bit * words + word)
-            after[pattern] = before[pattern] + change
+            after[pattern] = before[pattern] + (change if gained != lost else np.int32(0))
 
 
 @kernel()

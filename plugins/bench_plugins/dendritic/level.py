@@ -9,11 +9,12 @@ from bench_core.sdk import Array, Costs, Features, Rates
 from bench_plugins.coding.encoders import Threshold
 
 _SAMPLES, _LEVELS = 2000, 20
+_NEAR_BEST = 0.9  # of the levels this close to the best, the highest is taken: it spikes least
 
 
 @dataclass
 class FittedThreshold:
-    """The encoder `threshold`, at the level whose bits vary most between classes.
+    """The encoder `threshold`, at a level whose bits tell the classes apart.
 
     It finds a digit above a bright background, and suits features of any range.
     """
@@ -26,7 +27,8 @@ class FittedThreshold:
         values = data.flat[rows]
         members = (labels[rows] == np.unique(labels[rows])[:, None]).astype(np.float32)
         levels = np.linspace(values.min(), values.max(), _LEVELS, endpoint=False)[1:]
-        self.level_ = float(max(levels, key=lambda level: _explained(values > level, members)))
+        explained = np.array([_explained(values > level, members) for level in levels])
+        self.level_ = float(levels[explained >= _NEAR_BEST * explained.max()].max())
         return self
 
     def transform(self, data: Features) -> Rates:
