@@ -25,7 +25,7 @@ from bench_core.sdk import (
     winner_take_all,
 )
 from bench_plugins.rbm.distortion import extended
-from bench_plugins.rbm.divergence import BATCH, Machine, batches
+from bench_plugins.rbm.divergence import BATCH, Machine, schedule
 from bench_plugins.rbm.lif import respond
 
 TEST_BATCH = 32
@@ -50,7 +50,7 @@ class SpikingRbm:
     associative_sparsity: Annotated[float, Gt(0), Le(1), "The second RBM's target activity."] = 0.2
     label_hz: Annotated[float, Gt(0), "The rate of the true label's unit in training."] = 75.0
     noise_hz: Annotated[float, Ge(0), "The spread of the noise on every rate in training."] = 5.0
-    image_shape: tuple[int, int, int] | None = None
+    image_shape: tuple[int, ...] | None = None
     seed: int = 0
 
     def fit(self, data: Rates, labels: Array) -> Self:
@@ -73,12 +73,12 @@ class SpikingRbm:
             max(epochs * len(rows) // BATCH, self.min_updates)
             for epochs in (self.feature_epochs, self.associative_epochs)
         )
-        for step, batch in enumerate(batches(len(rows), first, rng)):
-            lower.learn(rows[batch], self._rate(step / first))
+        for step, (batch, rate) in enumerate(schedule(rows, first, self.learning_rate, rng)):
+            lower.learn(rows[batch], rate)
             progress(step + 1, first + second)
         rows = np.vstack([lower.up(rows[i : i + 1000]) for i in range(0, len(rows), 1000)])
-        for step, batch in enumerate(batches(len(rows), second, rng)):
-            upper.learn(np.hstack([rows[batch], taught[labels[batch]]]), self._rate(step / second))
+        for step, (batch, rate) in enumerate(schedule(rows, second, self.learning_rate, rng)):
+            upper.learn(np.hstack([rows[batch], taught[labels[batch]]]), rate)
             progress(first + step + 1, first + second)
 
         to_labels = np.ascontiguousarray(upper.weights[self.features :].T)
@@ -124,10 +124,6 @@ class SpikingRbm:
         volts = np.zeros((len(arriving.times_ms) + 1, weights.shape[1]), np.float32)
         respond(arriving, weights, self.tau_ms, self.refractory_ms, volts[1:])
         return Trace(np.append(0, arriving.times_ms), volts.T, 1.0)
-
-    def _rate(self, done: float) -> float:
-        """η holds for half of an RBM's updates, and then falls in a line towards 0."""
-        return self.learning_rate * min(1, 2 * (1 - done))
 
     def _spikes(self, data: Rates) -> tuple[list[Events], Array]:
         """The spikes of the input and of each layer, and the label neurons' last potentials."""

@@ -17,13 +17,22 @@ MOMENTUM = 0.8
 DECAY = 2.5e-4
 INITIAL_SPREAD = 0.01
 TARGET_SHARE = 0.2  # φ in Eq. 3
+STABLE_POWER = 1.5  # about the squared length of the mean handwritten digit, at 100 Hz
 
 
-def batches(count: int, updates: int, rng: np.random.Generator) -> Iterator[Array]:
-    """The rows of each update, from one shuffled pass after another."""
-    passes = -(-updates * BATCH // count)
-    order = np.concatenate([rng.permutation(count) for _ in range(passes)])
-    return iter(order[: updates * BATCH].reshape(updates, BATCH))
+def schedule(
+    rows: Array, updates: int, rate: float, rng: np.random.Generator
+) -> Iterator[tuple[Array, float]]:
+    """Each update's row numbers, from one shuffled pass after another, and its learning rate.
+
+    The rate holds for half of the updates, and then falls in a line towards 0. It is cut for
+    bright input, along whose mean the weights would otherwise swing until the units fall silent.
+    """
+    passes = -(-updates * BATCH // len(rows))
+    order = np.concatenate([rng.permutation(len(rows)) for _ in range(passes)])
+    rate /= max(1, float(np.square(rows.mean(axis=0)).sum()) / STABLE_POWER)
+    for step in range(updates):
+        yield order[step * BATCH : (step + 1) * BATCH], rate * min(1, 2 - 2 * step / updates)
 
 
 def selective(hidden: Array, sparsity: float) -> Array:

@@ -19,6 +19,7 @@ from bench_core.sdk import (
     Rates,
     Trace,
     UnsupportedError,
+    UserError,
     as_events,
     progress,
     sample_seeds,
@@ -53,6 +54,11 @@ class StopLearning:
     seed: int = 0
 
     def fit(self, data: Rates, labels: Array) -> Self:
+        if self.margin > self.threshold:
+            raise UserError(
+                f"stop-learning's margin ({self.margin:g}) may not exceed its threshold "
+                f"({self.threshold:g}): their difference is the neurons' leak."
+            )
         top_hz = float(data.values.max())
         if not top_hz > 0:
             raise UnsupportedError("no input neuron fires for any training image")

@@ -32,9 +32,9 @@ def _run(
             row, lost = weights[sources[event]], np.float32(leak * (times[event] - last))
             last = times[event]
             for n in range(len(v)):
-                level = max(max(v[n] - lost, zero) + row[n], zero)
-                count[n] += level >= threshold
-                v[n] = zero if level >= threshold else level
+                kept = v[n] if v[n] < threshold else zero  # a late reset, so that peaks show
+                v[n] = max(max(kept - lost, zero) + row[n], zero)
+                count[n] += v[n] >= threshold
             if len(record):
                 for n in range(len(v)):
                     record[event, n] = v[n]
@@ -46,7 +46,8 @@ def respond(
 ) -> tuple[Array, Array]:
     """Spike counts and last potentials, as (samples, neurons), for (inputs, neurons) weights.
 
-    `record`, as (input spikes, neurons), receives the potentials after each input spike.
+    `record`, as (input spikes, neurons), receives the potentials before each reset.
     """
     given = spikes.starts, spikes.times_ms, spikes.afferents
-    return _run(*given, weights, leak_per_ms, np.float32(threshold), record)
+    counts, volts = _run(*given, weights, leak_per_ms, np.float32(threshold), record)
+    return counts, np.where(volts < threshold, volts, 0)

@@ -73,10 +73,11 @@ def learn(
             best = max(best, drives[n])
         learned = False
         for n, drive in enumerate(drives):
-            taught = own.start <= n < own.stop
-            # Eqs. 2 and 3
-            if best - rule.reach <= drive < rule.high if taught else drive > rule.low:
-                jump = rule.jump if taught else -rule.jump
+            if own.start <= n < own.stop:
+                learns, jump = best - rule.reach <= drive < rule.high, rule.jump  # Eq. 2
+            else:
+                learns, jump = drive > rule.low, -rule.jump  # Eq. 3
+            if learns:
                 _kick(hidden[n], synapses[n], s, rule.probability, jump, state)
                 learned = True
         lessons += learned

@@ -1,0 +1,64 @@
+"""The rule and the neurons, against plain NumPy and formulas."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench_core.sdk import Events, Rates, as_events
+from bench_plugins.stop_learning.neurons import respond
+from bench_plugins.stop_learning.rule import Rule, learn
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+@given(SEEDS, st.integers(1, 150), st.sampled_from([0.0, 300.0, np.inf]), st.sampled_from([1, 8]))
+def test_certain_jumps_match_the_equations(seed, width, reach, steps):
+    rng = np.random.default_rng(seed)
+    images = (255 * rng.integers(0, 2, (20, width))).astype(np.uint8)
+    labels, order = rng.integers(0, 3, 20), rng.permutation(20)
+    x = rng.random((12, width), np.float32)
+    hidden, synapses, lessons = x.copy(), (x > 0.5).astype(np.int8), 0
+    for s, label in zip(images[order], labels[order], strict=True):
+        h = ((x > 0.5) - 0.5) @ s
+        own = np.arange(12) // 4 == label
+        up, down = own & (h < 500) & (h >= h[own].max() - reach), ~own & (h > 100)
+        x = (x + np.outer(1.0 * up - down, s > 0).astype(np.float32) / steps).clip(0, 1)
+        lessons += (up | down).any()
+    rule = Rule(4, 0.5, 100.0, 500.0, reach, 1.0, 1 / steps)
+    assert learn(hidden, synapses, images, labels, order, rule, np.uint64([seed])) == lessons
+    np.testing.assert_array_equal(hidden, x)
+    np.testing.assert_array_equal(synapses, x > 0.5)
+
+
+def test_synapses_jump_independently_with_probability_q_times_activity():
+    image = np.repeat(np.uint8([0, 51, 255]), 200)[None]
+    hidden, synapses = np.zeros((400, 600), np.float32), np.zeros((400, 600), np.int8)
+    rule, first = Rule(400, 0.5, 0.0, 1.0, np.inf, 0.3, 1.0), np.zeros(1, np.int64)
+    learn(hidden, synapses, image, first, first, rule, np.uint64([1]))
+    blocks = synapses.reshape(400, 3, 200)
+    np.testing.assert_allclose(blocks.mean(axis=(0, 2)), [0, 0.06, 0.3], rtol=0.05)
+    assert blocks[:, 2].sum(axis=1).var() == pytest.approx(200 * 0.3 * 0.7, rel=0.25)
+    assert blocks[:, 2].sum(axis=0).var() == pytest.approx(400 * 0.3 * 0.7, rel=0.25)
+
+
+@given(SEEDS, st.integers(1, 40))
+def test_the_neurons_match_a_plain_simulation(seed, width):
+    rng = np.random.default_rng(seed)
+    inputs = as_events(Rates(rng.uniform(0, 300, (3, 5)) * [[1], [0], [1]], 60.0))
+    w = rng.choice(np.float32([-0.6, 0.4, 0.4]), (5, width))
+    counts, volts = respond(inputs, w, 0.05, 1.1)
+    for sample in range(3):
+        arriving, v, fired = inputs[sample : sample + 1], np.zeros(width), np.zeros(width)
+        for gap, i in zip(np.diff(arriving.times_ms, prepend=0), arriving.afferents, strict=True):
+            v = ((v - 0.05 * gap).clip(0) + w[i]).clip(0)
+            fired += v >= 1.1
+            v[v >= 1.1] = 0
+        np.testing.assert_array_equal(counts[sample], fired)
+        np.testing.assert_allclose(volts[sample], v, atol=1e-4)
+
+
+def test_the_rate_is_the_drive_above_the_leak_over_the_threshold():
+    inputs = Events([0, 10_000], np.arange(10_000) / 10, np.zeros(10_000), 1, 1000.0)
+    counts, _ = respond(inputs, np.float32([[0.05, 0.2, 0.4]]), 1.0, 20.0)
+    np.testing.assert_allclose(counts[0], [0, (2000 - 1000) / 20, (4000 - 1000) / 20], atol=1)
