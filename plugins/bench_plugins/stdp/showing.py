@@ -55,7 +55,7 @@ def mean_drive(net: Network, active: Array, rates_hz: Array) -> Array:
 
 
 @kernel(inline="always")
-def _tolerance(g_e: float, theta_mv: float) -> float:
+def _tolerance(g_e: float, theta_mv: float) -> np.float32:
     """The steady g_i under which Eq. 1 settles exactly at the threshold."""
     threshold = f32(BASE_THRESHOLD_MV) + f32(theta_mv)
     return (f32(REST_MV) - threshold * (f32(1) + g_e)) / (threshold - f32(INHIBITORY_MV))
@@ -175,7 +175,7 @@ def show(
             for j in range(len(scales) if showing else 0):
                 counts[n, j] = 0
             for c in range(len(picked)):
-                j = np.int64(picked[c])
+                j = picked[c]
                 counts[n, j] = fired[c]
                 spikes += int(fired[c])
                 for step in range(len(volts)):
