@@ -28,7 +28,7 @@ def remember(kind: str, key: str, make: Callable[[], T], shared: bool = True) ->
     A `shared` value is made by one process while the others wait. Any other is kept only if it
     was slow to make.
     """
-    path = cache_dir() / kind / key
+    path = cache_dir() / f"{kind}/{key}"
     if shared:
         prepare()
     with locked(path.with_suffix(".lock")) if shared else nullcontext():

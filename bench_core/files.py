@@ -29,7 +29,8 @@ def digest(*parts: Any) -> str:
 def writing(folder: Path) -> Iterator[None]:
     """Makes the folder, and turns a refusal of the file system into a message."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
         raise UserError(

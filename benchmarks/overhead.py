@@ -38,7 +38,7 @@ from benchopt import BaseSolver
 class Solver(BaseSolver):
     name = "trivial"
     sampling_strategy = "run_once"
-    parameters = {"index": list(range(100))}
+    parameters = {"index": list(range(VALUES))}
     def set_objective(self, count): self.count = count
     def run(self, _): pass
     def get_result(self): return {"labels": [0] * self.count}
@@ -56,29 +56,30 @@ def cold_and_cached(folder: Path, program: str, *arguments: str) -> tuple[float,
     return seconds(call, 1, warm_up=False), seconds(call, 2, warm_up=False)
 
 
-def ours(cells: int) -> tuple[float, float]:
-    """100 parameter values, repeated with enough seeds."""
+def ours(values: int, seeds: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as name:
         folder, x, y = Path(name), np.zeros((20, 4, 4), np.uint8), np.arange(20) % 2
         (folder / "trivial.py").write_text(TRIVIAL)
         np.savez(folder / "toy.npz", x_train=x, y_train=y, x_test=x, y_test=y)
-        grid = [f"--set=index={','.join(map(str, range(100)))}", f"--seeds={cells // 100}"]
+        grid = [f"--set=index={','.join(map(str, range(values)))}", f"--seeds={seeds}"]
         options = ["--model=trivial.py:Trivial", "--data=toy.npz", "--size=20", "--jobs=1"]
         return cold_and_cached(folder, "bench", "run", *options, *grid)
 
 
-def benchopt(cells: int) -> tuple[float, float]:
+def benchopt(values: int, seeds: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as name:
         for path, text in BENCHOPT.items():
             (Path(name) / path).parent.mkdir(exist_ok=True)
-            (Path(name) / path).write_text(text)
-        options = ["--no-plot", "--n-jobs=1", f"--n-repetitions={cells // 100}"]
+            (Path(name) / path).write_text(text.replace("VALUES", str(values)))
+        options = ["--no-plot", "--n-jobs=1", f"--n-repetitions={seeds}"]
         return cold_and_cached(Path(name), "benchopt", "run", ".", *options)
 
 
 if __name__ == "__main__":
-    small, peer, large = ours(1000), benchopt(1000), ours(10_000)
-    for index, (state, target) in enumerate([("cold", 5), ("cached", 10)]):
-        compare(f"1,000 trivial cells, {state}", small[index], "Benchopt", peer[index], target)
-        growth = large[index] / small[index]
-        print(f"10,000 cells, {state}: {large[index]:.3g} s, {growth:.1f}x (target: at most 10x)")
+    for values, seeds in ((1000, 1), (100, 10)):
+        small, peer, large = ours(values, seeds), benchopt(values, seeds), ours(values, 10 * seeds)
+        for index, (state, target) in enumerate([("cold", 5), ("cached", 10)]):
+            what = f"{values} values x {seeds} seeds, {state}"
+            compare(what, small[index], "Benchopt", peer[index], target)
+            growth = large[index] / small[index]
+            print(f"  ten times the seeds: {large[index]:.3g} s, {growth:.1f}x (target: up to 10x)")

@@ -1,5 +1,7 @@
 """The `bench` command. Each command imports what it needs when it runs."""
 
+import gc
+import io
 import logging
 import sys
 
@@ -30,6 +32,9 @@ logging.getLogger("spikegrid").addHandler(Warnings())
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # plans and tables are many small objects without cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="bench")
     except UserError as error:

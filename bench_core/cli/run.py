@@ -137,7 +137,7 @@ def _sum_up(prepared: "Prepared", found: "Results") -> None:
 
 def _show_plan(prepared: "Prepared") -> None:
     todo, states = prepared.todo, ("to run", "stale", "cached", "skipped")
-    missing = set(todo.keys)
+    missing, names = set(todo.keys), {model.label: model.name for model in todo.run.info.models}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     reasons = Counter[tuple[str, str, str]]()
     for cell in todo.run.cells:
@@ -146,7 +146,7 @@ def _show_plan(prepared: "Prepared") -> None:
             state = "stale" if cell.reason else "to run"
         counts[cell.model][state] += 1
         if cell.reason:
-            reasons[cell.model, state, cell.reason] += 1
+            reasons[names[cell.model], state, cell.reason] += 1
     rows = [(model, *(f"{count[s]:,}" for s in states)) for model, count in counts.items()]
     bases = ", ".join(dict.fromkeys(each.base for each in todo.run.info.sets))
     print_table(("model", *states), rows, f"Cells of {todo.run.info.suite} on {bases}")

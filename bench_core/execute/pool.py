@@ -2,6 +2,7 @@
 
 import math
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -67,6 +68,8 @@ class _Worker:
             start_new_session=True,
         )
         theirs.close()
+        self.arrivals = select.poll()
+        self.arrivals.register(self.pipe)
         # If we die, even by SIGKILL, this pipe closes, and the shell kills the worker and all
         # that it started. A thread in the worker could not: a kernel may hold the interpreter.
         self.guard = subprocess.Popen(
@@ -90,7 +93,7 @@ class _Worker:
     def receive(self, timeout_s: float | None) -> Iterator[Event]:
         """The events that have arrived, and failures for what a lost worker still owed."""
         alive = self.process.poll() is None
-        while self.owed is not None and self.pipe.poll():
+        while self.owed is not None and self.arrivals.poll(0):
             try:
                 event = self.pipe.recv()
             except (EOFError, OSError):

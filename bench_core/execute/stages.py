@@ -105,8 +105,8 @@ class Fitted:
             fault = f"shape {labels.shape}{' (for scores, take argmax(axis=1))' if scores else ''}"
         elif labels.dtype.kind == "f" and np.isnan(labels).any():
             fault = "NaN"
-        elif not (known := np.isin(labels, np.arange(self.classes))).all():
-            fault = f"the unknown label {labels[~known].tolist()[0]!r}"
+        elif strange := set(labels.ravel().tolist()).difference(range(self.classes)):
+            fault = f"the unknown label {strange.pop()!r}"
         if fault:
             raise UserError(
                 f"{self.name}.predict returned {fault}. It must return {count} labels, "

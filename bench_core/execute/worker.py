@@ -22,23 +22,30 @@ class _Reporter(logging.Handler):
     def __init__(self, parent: Connection) -> None:
         super().__init__()
         self.parent, self.sending = parent, threading.Lock()
-        self.task, self.text, self.sent_at = "", "", 0.0
+        self.task, self.text, self.share = "", "", 0.0
+        threading.Thread(target=self._keep_posted, daemon=True).start()
+
+    def _keep_posted(self) -> None:
+        while True:
+            time.sleep(UPDATE_S)
+            with self.sending:
+                if self.text:
+                    self.parent.send(Working(self.text, self.share))
 
     def send(self, event: Event | None) -> None:
-        with self.sending:  # a model may report progress from its own threads
+        with self.sending:
+            if event is None:
+                self.text = ""
             self.parent.send(event)
 
     def emit(self, record: logging.LogRecord) -> None:
         self.send(Notice(record.getMessage()))
 
     def announce(self, step: str) -> None:
-        self.text = f"{self.task}: {step}"
-        self.send(Working(self.text))
+        self.text, self.share = f"{self.task}: {step}", 0.0
 
     def progress(self, share: float) -> None:
-        if time.monotonic() - self.sent_at > UPDATE_S:
-            self.sent_at = time.monotonic()
-            self.send(Working(self.text, float(share)))
+        self.share = float(share)
 
 
 def serve(parent: Connection) -> None:
@@ -53,6 +60,7 @@ def serve(parent: Connection) -> None:
         bases |= new_bases
         reporter.task = str(task)
         reporter.announce("starting")
+        reporter.send(Working(reporter.text))  # the time limit counts from here
         for outcome in Job(task, bases, reporter.announce).run():
             reporter.send(outcome)
         reporter.send(None)

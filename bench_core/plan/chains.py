@@ -53,12 +53,11 @@ def make_stage(target: Any, catalog: Catalog) -> Stage:
     return Stage(name, role, code, read, {})
 
 
-def with_value(stage: Stage, parameter: str, value: Any) -> Stage:
+def valid_values(stage: Stage, parameter: str, values: list[Any]) -> list[Any]:
     known = stage.signature.parameters
     if parameter not in known and not stage.signature.any_keyword:
         raise unknown(f"parameter of {stage.name}:", parameter, known)
-    value = validated(stage.name, stage.code, parameter, value)
-    return replace(stage, given=stage.given | {parameter: value})
+    return validated(stage.name, stage.code, parameter, values)
 
 
 def define(target: Any, catalog: Catalog, specs: dict[str, ModelSpec]) -> Definition:
@@ -81,7 +80,8 @@ def define(target: Any, catalog: Catalog, specs: dict[str, ModelSpec]) -> Defini
         name, _, parameter = key.rpartition(".")
         if name not in names:
             raise unknown(f"stage in the parameters of {target}:", name, names)
-        stages[names.index(name)] = with_value(stages[names.index(name)], parameter, value)
+        stage = stages[names.index(name)]
+        (stage.given[parameter],) = valid_values(stage, parameter, [value])
     return Definition(target, tuple(stages), target, model.citation)
 
 

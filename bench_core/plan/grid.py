@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from bench_core.data.base import Base
+from bench_core.data.base import Base, dataset_names
 from bench_core.data.names import Library, Recipe
 from bench_core.data.subsets import training_order
 from bench_core.errors import UserError
@@ -139,15 +139,18 @@ class _Grid:
             sizes = [min(size, have) for size in sizes]
         for size in dict.fromkeys(sizes):
             if size > have:
-                yield size, f"{base.name} has {have:,} training images{self._remedy()}"
+                yield size, f"{base.name} has {have:,} training images{self._remedy(base)}"
             elif size < classes:
                 yield size, f"{base.name} has {classes} classes, and each needs an image"
             else:
                 yield size, ""
 
-    def _remedy(self) -> str:
-        missing = self.library.missing
-        return f"; `bench data fetch {missing[0]}` gets the full set" if missing else ""
+    def _remedy(self, base: Base) -> str:
+        missing, catalog = self.library.missing, self.library.catalog
+        if missing:
+            return f"; `bench data fetch {missing[0]}` gets the full set"
+        partial = base.stands_for not in ("", base.name) and base.name in dataset_names(catalog)
+        return f"; `--data {base.stands_for} --download` uses the full set" if partial else ""
 
     def _subset_digest(self, base: Base, size: int, seed: int) -> str:
         rows = self.order(base, seed)[:size]

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from bench_core.errors import UserError, unknown
-from bench_core.plan.chains import Definition, check_chain, define, with_value
+from bench_core.plan.chains import Definition, check_chain, define, valid_values
 from bench_core.plan.tasks import Chain
 from bench_core.registry.catalog import Catalog
 from bench_core.store.results import ModelInfo
@@ -125,7 +125,7 @@ def _expand(
             f"It must have from 1 to {MAX_COMBINATIONS:,}."
         )
     valid = {
-        (i, name): [with_value(model.chain[i], name, value).given[name] for value in listed]
+        (i, name): valid_values(model.chain[i], name, listed)
         for (i, name), listed in values.items()
     }
     found: dict[str, Competitor] = {}

@@ -61,7 +61,9 @@ def imported(code: Code, once: bool = False) -> Iterator[Any]:
     tops = {name.partition(".")[0] for name in code.shipped}
 
     def take_out() -> dict[str, ModuleType]:
-        names = [name for name in list(sys.modules) if name.partition(".")[0] in tops]
+        names = [top for top in tops if top in sys.modules]
+        if packages := tuple(f"{n}." for n in names if hasattr(sys.modules[n], "__path__")):
+            names += [name for name in list(sys.modules) if name.startswith(packages)]
         return {name: sys.modules.pop(name) for name in names}
 
     kept = {} if once else _shipped_modules.setdefault(digest(code.digests, code.paths), {})

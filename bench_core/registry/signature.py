@@ -45,21 +45,23 @@ def signature(name: str, code: Code) -> Signature:
     return _ask(name, code, "signature", _read)
 
 
-def validated(name: str, code: Code, parameter: str, value: Any) -> Any:
-    """The value as the parameter's annotation wants it."""
+def validated(name: str, code: Code, parameter: str, values: list[Any]) -> list[Any]:
+    """The values as the parameter's annotation wants them."""
 
-    def check(target: Any) -> Any:
+    def check(target: Any) -> list[Any]:
         from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
         try:
-            return TypeAdapter(_hints(target).get(parameter, Any)).validate_python(value)
+            adapter = TypeAdapter(_hints(target).get(parameter, Any))
+            return [adapter.validate_python(value) for value in values]
         except PydanticUserError:  # an annotation that pydantic does not know
-            return value
+            return values
         except ValidationError as error:
             wanted = " or ".join(dict.fromkeys(each["msg"] for each in error.errors()))
+            value = error.errors()[0]["input"]
             raise UserError(f"{name}.{parameter} cannot be {value!r}: {wanted}.") from None
 
-    return _ask(name, code, repr((parameter, value)), check)
+    return _ask(name, code, repr((parameter, values)), check)
 
 
 def _ask(name: str, code: Code, question: str, answer: Callable[[Any], T]) -> T:

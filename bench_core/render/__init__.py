@@ -19,9 +19,9 @@ FORMATS = ("terminal", *_MODULES)
 
 def files(results: "Results", formats: Iterable[str]) -> dict[str, bytes]:
     """The reports in these formats, by relative file name. `terminal` has no file."""
-    from bench_core.table.report import Report
+    from bench_core.table.report import report_of
 
-    report = Report(results)
+    report = report_of(results)
     made: dict[str, bytes] = {}
     for name in formats:
         if name not in FORMATS:

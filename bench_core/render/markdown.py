@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from bench_core.table.captions import reference
 from bench_core.table.model import RAISED, UNTELLING, Entry, Table, one_line
@@ -12,6 +13,7 @@ MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 LIST_MARKER = re.compile(r"^(\d+(?=[.)] ))|^(?=[-+=])")
 
 
+@lru_cache(maxsize=4096)
 def escape(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", one_line(text))
 

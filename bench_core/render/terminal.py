@@ -9,7 +9,7 @@ from rich.text import Text
 
 from bench_core.store.results import Results
 from bench_core.table.model import BOLD, RAISED, Entry, Row, Table, without_repeats
-from bench_core.table.report import Report
+from bench_core.table.report import report_of
 
 GAP = 2
 COLOURS = {"failed": "red", "stale": "yellow"}
@@ -108,7 +108,7 @@ def _show(table: Table, console: Console) -> None:
 def show(results: Results, console: Console) -> None:
     """Prints the main tables. A note on a whole table is not repeated under the next."""
     said: set[str] = set()
-    for number, table in enumerate(Report(results).main):
+    for number, table in enumerate(report_of(results).main):
         if number:
             console.print()
         notes = tuple(note for note in table.notes if note.mark or note.text not in said)

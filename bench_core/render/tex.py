@@ -63,6 +63,7 @@ def _chars(text: str) -> list[str]:
 
 
 @lru_cache(4096)
+@lru_cache(maxsize=4096)
 def escape(text: str) -> str:
     return "".join(_chars(text))
 

@@ -26,7 +26,7 @@ class Store:
         self._reported: set[Path] = set()
 
     def record_path(self, key: str) -> Path:
-        return self.folder / "records" / key[:2] / f"{key}.json.gz"
+        return self.folder / f"records/{key[:2]}/{key}.json.gz"
 
     def failure_path(self, key: str) -> Path:
         return self.folder / "failures" / f"{key}.txt"

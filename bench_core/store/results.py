@@ -86,7 +86,7 @@ class Cell:
     arrays: dict[str, Array] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Results:
     """Every planned cell of one run, in the order of the plan."""
 

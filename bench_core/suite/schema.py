@@ -2,13 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from bench_core.suite.layout import Layout
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+from bench_core.suite.layout import Count, Layout, Section, listed
 
 
 def _flattened(table: Any, prefix: str = "") -> Any:
@@ -22,17 +18,10 @@ def _flattened(table: Any, prefix: str = "") -> Any:
     return flat
 
 
-Count = Annotated[int, Field(ge=1)]
-Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
-Sizes = Annotated[list[Count | Literal["all"]], BeforeValidator(_listed), Field(min_length=1)]
-Values = Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(listed), Field(min_length=1)]
+Sizes = Annotated[list[Count | Literal["all"]], BeforeValidator(listed), Field(min_length=1)]
+Values = Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]
 Settings = Annotated[dict[str, Values], BeforeValidator(_flattened)]
-
-
-class Section(BaseModel):
-    """A table of the file. Unknown keys are errors."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class ModelSpec(Section):
@@ -80,7 +69,7 @@ class Suite(Section):
     """The heading of the reports. Default: the suite's name."""
     data: Names = ["mnist", "mnist-5k"]
     """The base data set, as a name or a path. Of several, the first that is on the machine."""
-    models: Annotated[list[str], BeforeValidator(_listed)] = []
+    models: Annotated[list[str], BeforeValidator(listed)] = []
     """Registered names, NAMEs of `[model.NAME]`, `module:Class` or `file.py:Class`."""
     train: Names = ["basic"]
     """Training sets: `basic` or a variant of the base (`bg`), or a full name (`kmnist+bg`)."""
@@ -100,7 +89,7 @@ class Suite(Section):
     """Choose each cell's sweep value on validation images, and do not report every value."""
     model: dict[str, ModelSpec] = {}
     """Definitions and adjustments of models."""
-    plugins: Annotated[list[str], BeforeValidator(_listed)] = []
+    plugins: Annotated[list[str], BeforeValidator(listed)] = []
     """Python files with hook implementations, as for `--plugin`."""
     slurm: Slurm = Slurm()
     """Resources for `--executor slurm`."""

@@ -127,9 +127,11 @@ class Axes:
             name: grid.parameter_label(name) for name in grid.swept if name not in self.named
         }
         self._orders: dict[str, dict[str, int]] = defaultdict(dict)
-        for model in grid.info.models:
-            for name in ("model", "setting", *grid.swept):
-                self._ranked(name, self._of_model(model, name))
+        self._of_models = {
+            (model.label, name): self._ranked(name, self._of_model(model, name))
+            for model in grid.info.models
+            for name in ("model", "setting", *grid.swept)
+        }
         for one in grid.info.sets:
             self._ranked("train", grid.set_label(one))
             self._ranked("test", self._of_test(one))
@@ -162,7 +164,7 @@ class Axes:
                 return self._ranked(dimension, self.grid.set_label(group.train))
             case "test":
                 return self._ranked(dimension, self._of_test(group.test))
-        return self._ranked(dimension, self._of_model(group.model, dimension))
+        return self._of_models[group.model.label, dimension]
 
     def place(self, group: Group, dimensions: Sequence[str]) -> tuple[Value, ...]:
         return tuple(self.value(group, dimension) for dimension in dimensions)

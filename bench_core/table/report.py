@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from bench_core.hooks import Citation
 from bench_core.store.results import Results
@@ -164,3 +164,9 @@ class Report:
         )
         pivot = self._pivot(TableSpec(rows=["model"]), groups, per_fit=True)
         return pivot.table("chosen", "Selected parameters", caption, [CHOSEN], [])
+
+
+@lru_cache(maxsize=1)
+def report_of(results: Results) -> Report:
+    """The terminal and the files of one run share their tables."""
+    return Report(results)

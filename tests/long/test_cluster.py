@@ -110,6 +110,7 @@ def slurm(monkeypatch):
 
 def test_slurm_finishes_after_a_cancelled_job(project, expected, slurm):
     options = [*GRID, "--executor", "slurm", "--slurm", "throttle=1", "--slurm", "memory_gb=1"]
+    options += ["--slurm", "minutes=4"]
     _, err = project.run(*options, "--detach")
     assert "Submitted 2 SLURM jobs" in err  # twelve tasks, packed
     (job,) = until(Path("gate").read_text).split()
