@@ -5,6 +5,7 @@ number of neurons. So copies of the layer stand side by side, a sample each, and
 another in time, with all state put back between them.
 """
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from scipy.sparse import csr_array
 from bench_core.sdk import Array, Events, Spikes, UserError, as_events, progress
 
 brian2.prefs.core.stop_on_keyboard_interrupt = False  # else Ctrl+C gives half a result
+sys.excepthook = sys.__excepthook__  # the one that Brian2 installs claims every error as its own
 
 # The same for any number of samples: Brian2 solves the equations anew for each size of group.
 NEURONS_AT_ONCE = 32_000
