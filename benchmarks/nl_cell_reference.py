@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bench_core.sdk import Array
-from bench_plugins.dendritic.swaps import PATIENCE, SAMPLED, STUCK, TURN, Learned
+from bench_plugins.dendritic.swaps import PATIENCE, SAMPLED, STUCK, Learned, turn_length
 
 
 def draws(seed: np.uint64, synapses: int, afferents: int) -> Iterator[Array]:
@@ -65,11 +65,11 @@ def learn(
     activations = np.array([np.square(z, dtype=np.int32).sum(0, dtype=np.int32) for z in sums])
     teacher = labels == np.arange(cells)[:, None]
     drawn = draws(state[0], branches * synapses, len(x))
-    best, least = wiring, np.inf
+    best, least, length = wiring, np.inf, turn_length(len(labels))
     swaps = failures = found = stuck = last = 0
     while True:
-        if swaps % TURN == 0 or failures == PATIENCE:
-            cell = swaps // TURN % cells
+        if swaps % length == 0 or failures == PATIENCE:
+            cell = swaps // length % cells
             turn, a, z = _Turn(activations, teacher, cell, delta), activations[cell], sums[cell]
             error, (erring, sign) = turn.error(a), turn.signs(a)
         if error:

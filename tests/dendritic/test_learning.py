@@ -78,7 +78,7 @@ def test_the_first_swap_follows_the_printed_equations():
     assert checked >= 10
 
 
-@given(seed=st.integers(0, 2**32), count=st.integers(1, 1100))
+@given(seed=st.integers(0, 2**32), count=st.integers(1, 1100) | st.just(21_000))
 def test_bitsets_add_subtract_and_weigh_as_integers_do(seed, count):
     rng = np.random.default_rng(seed)
     patterns, sign = rng.random((count, 31)) < rng.random(), rng.integers(-1, 2, count)
@@ -91,5 +91,6 @@ def test_bitsets_add_subtract_and_weigh_as_integers_do(seed, count):
     np.testing.assert_array_equal(planes, bitsets.pack(z[:, None] >> np.arange(5) & 1)[:-1])
 
     signs = bitsets.pack(np.stack([sign != 0, sign < 0], axis=1))[:-1].view(np.uint64)
-    fit = [bitsets.fitness(x, planes.view(np.uint64), signs, DIGITS) for x in rows.view(np.uint64)]
-    np.testing.assert_array_equal(np.subtract(fit[:-1], fit[-1]), (z**2 * sign) @ patterns)
+    pairs, fits = np.stack([np.arange(32), np.zeros(32, int)], axis=1), np.empty(32, int)
+    bitsets.fitness(rows.view(np.uint64), planes[None].view(np.uint64), signs, pairs, fits, DIGITS)
+    np.testing.assert_array_equal(fits[:-1] - fits[-1], (z**2 * sign) @ patterns)

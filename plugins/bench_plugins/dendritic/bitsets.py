@@ -6,6 +6,7 @@ word, so that a loop over one bit's words meets consecutive patterns. A branch's
 `digits`, whose length is fixed at compilation so that loops over it unroll.
 """
 
+import math
 from typing import Any
 
 import numba
@@ -24,6 +25,13 @@ def padded(count: int) -> int:
     return count + -count % 512
 
 
+def aligned(shape: tuple[int, ...], dtype: type[np.int32 | np.uint32]) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
 def pack(patterns: Array) -> Array:
     """One bitset for each afferent, and a last one for an afferent that is never active."""
     count, width = patterns.shape
@@ -32,7 +40,9 @@ def pack(patterns: Array) -> Array:
     for bit, start in enumerate(range(0, count, words)):
         block = patterns[start : start + words]
         packed[: len(block), :width] |= block.astype(np.uint32) << bit
-    return np.ascontiguousarray(packed.T)
+    rows = aligned((width + 1, words), np.uint32)
+    rows[:] = packed.T
+    return rows
 
 
 @intrinsic
@@ -41,21 +51,24 @@ def _ones(_: Any, word: Any) -> Any:
 
 
 @kernel()
-def fitness(inputs: Array, planes: Array, signs: Array, digits: Digits) -> int:
-    """Eq. 4, the sum of x·z²·sign, plus a constant that depends on `signs` alone.
+def fitness(
+    inputs: Array, sums: Array, signs: Array, pairs: Array, fits: Array, digits: Digits
+) -> None:
+    """Eq. 4 for pairs of afferent and branch: Σ x·z²·sign, plus a constant set by `signs` alone.
 
-    The arrays are viewed as uint64. `signs` marks the patterns whose sign is not 0, and those
-    whose sign is -1: counting the complement there subtracts. z² is the sum over pairs of digits.
+    The bitsets are viewed as uint64. `signs` marks the patterns whose sign is not 0, and those
+    whose sign is -1: counting the complement there subtracts. z² is a sum over pairs of digits.
     """
-    total = 0
-    for word in range(len(inputs)):
-        counted, negative = inputs[word] & signs[0, word], signs[1, word]
-        for a in range(len(digits)):
-            for b in range(len(digits)):
-                if a <= b:
-                    both = counted & planes[a, word] & planes[b, word]
-                    total += _ones(both ^ negative) << (a + b + (a < b))
-    return total
+    for pair in range(len(pairs)):
+        afferent, branch, total = pairs[pair, 0], pairs[pair, 1], 0
+        for word in range(inputs.shape[1]):
+            counted, negative = inputs[afferent, word] & signs[0, word], signs[1, word]
+            for a in range(len(digits)):
+                for b in range(len(digits)):
+                    if a <= b:
+                        both = counted & sums[branch, a, word] & sums[branch, b, word]
+                        total += _ones(both ^ negative) << (a + b + (a < b))
+        fits[pair] = total
 
 
 @kernel()

@@ -14,6 +14,7 @@ from bench_core.sdk import Array
 from bench_plugins.dendritic.bitsets import (
     BITS,
     Digits,
+    aligned,
     fitness,
     pack,
     padded,
@@ -24,10 +25,9 @@ from bench_plugins.draws import below
 from bench_plugins.jit import kernel
 
 SAMPLED = 25  # synapses that compete to be replaced, and candidates that compete to replace one
-TURN = 32  # swaps tried on one cell before the next
 PATIENCE = 100  # swaps without a fall in error that make a local minimum
 STUCK = 5  # local minima in a row with the same error, after which δ shrinks
-_CHUNK = 64 * TURN  # swaps between progress reports
+_CHUNK = 2048  # swaps between progress reports
 
 
 class _Network(NamedTuple):
@@ -36,6 +36,8 @@ class _Network(NamedTuple):
     wiring: Array  # (cells, branches, synapses)
     sums: Array  # (cells, branches, digits, words)
     activations: Array  # (cells, patterns)
+    scratch: Array  # (3, patterns)
+    signs: Array  # (2, words), for the cell whose turn it is
 
 
 class Learned(NamedTuple):
@@ -44,6 +46,11 @@ class Learned(NamedTuple):
     wiring: Array
     delta: int
     swaps: int
+
+
+def turn_length(patterns: int) -> int:
+    """Swaps tried on one cell before the next: enough to repay loading its sums into the cache."""
+    return max(32, patterns // 200)
 
 
 def learn(
@@ -60,21 +67,24 @@ def learn(
 ) -> Learned:
     """Improves a copy of `wiring`, with draws from `state`. A `delta` of 0 is the step rule."""
     digits = tuple(range(max(wiring.shape[2].bit_length(), 5)))  # small k shares one compilation
-    size = padded(len(labels))
+    size, turn = padded(len(labels)), turn_length(len(labels))
     net = _Network(
         pack(patterns),
-        np.pad(labels.astype(np.int32), (0, size - len(labels)), constant_values=-1),
+        aligned((size,), np.int32),
         wiring.astype(np.int64),
-        np.zeros((*wiring.shape[:2], len(digits), size // BITS), np.uint32),
-        np.zeros((len(wiring), size), np.int32),
+        aligned((*wiring.shape[:2], len(digits), size // BITS), np.uint32),
+        aligned((len(wiring), size), np.int32),
+        aligned((3, size), np.int32),
+        aligned((2, size // BITS), np.uint32),
     )
+    net.labels[: len(labels)], net.labels[len(labels) :] = labels, -1
     _grow(net, digits)
     best, least = wiring, np.inf
     swaps = failures = found = stuck = last = 0
     while True:
         stop = min(swaps + _CHUNK, max_swaps)
         error, swaps, failures = _descend(
-            net, digits, -delta, max(delta, 1), state, swaps, stop, failures
+            net, digits, turn, -delta, max(delta, 1), state, swaps, stop, failures
         )
         report(max(swaps / max_swaps, found / minima))
         finished = error == 0 or swaps == max_swaps
@@ -93,8 +103,7 @@ def learn(
 def _grow(net: _Network, digits: Digits) -> None:
     """Fills the sums and activations, by swapping each synapse in for a silent one."""
     cells, branches, synapses = net.wiring.shape
-    silent = net.inputs[-1]
-    spare = np.empty_like(net.activations[0])
+    silent, spare = net.inputs[-1], net.scratch[0]
     for cell in range(cells):
         for branch in range(branches):
             planes = net.sums[cell, branch]
@@ -109,6 +118,7 @@ def _grow(net: _Network, digits: Digits) -> None:
 def _descend(
     net: _Network,
     digits: Digits,
+    turn: int,
     low: int,
     high: int,
     state: Array,
@@ -120,44 +130,42 @@ def _descend(
 
     Returns the error, the number of swaps so far, and how many in a row have not lowered it.
     """
-    inputs, labels, wiring, sums, activations = net
+    inputs, labels, wiring, sums, activations, scratch, signs = net
     cells, branches, synapses = wiring.shape
-    right, wrong, trial = np.empty_like(labels), np.empty_like(labels), np.empty_like(labels)
-    signs = np.empty((2, inputs.shape[1]), np.uint32)
+    right, wrong, trial = scratch[0], scratch[1], scratch[2]
     inputs64, sums64, signs64 = inputs.view(np.uint64), sums.view(np.uint64), signs.view(np.uint64)
+    pairs, fits = np.empty((SAMPLED, 3), np.int64), np.empty(SAMPLED, np.int64)
     cell, error = -1, 0
     while swaps < stop:
-        if cell != swaps // TURN % cells:
-            cell = swaps // TURN % cells
+        if cell != swaps // turn % cells:
+            cell = swaps // turn % cells
             _other_cells(activations, labels, cell, right, wrong)
-            error = _error(activations[cell], labels, cell, right, wrong, low, high)
-            _signs(activations[cell], labels, cell, right, wrong, high, signs)
+            error = _error(activations[cell], right, wrong, low, high)
+            _signs(activations[cell], right, wrong, high, signs)
         if error == 0:
             break
 
-        branch, synapse, least = 0, 0, 2**62
-        for _ in range(SAMPLED):
-            j, i = divmod(below(state, branches * synapses), synapses)
-            fit = fitness(inputs64[wiring[cell, j, i]], sums64[cell, j], signs64, digits)
-            if fit < least:
-                branch, synapse, least = j, i, fit
-        chosen, most = 0, -1
-        for _ in range(SAMPLED):
-            afferent = below(state, len(inputs) - 1)
-            fit = fitness(inputs64[afferent], sums64[cell, branch], signs64, digits)
-            if fit > most:
-                chosen, most = afferent, fit
+        for n in range(SAMPLED):
+            branch, synapse = divmod(below(state, branches * synapses), synapses)
+            pairs[n, 0], pairs[n, 1], pairs[n, 2] = wiring[cell, branch, synapse], branch, synapse
+        fitness(inputs64, sums64[cell], signs64, pairs, fits, digits)
+        worst = fits.argmin()
+        branch, synapse = pairs[worst, 1], pairs[worst, 2]
+        for n in range(SAMPLED):
+            pairs[n, 0], pairs[n, 1] = below(state, len(inputs) - 1), branch
+        fitness(inputs64, sums64[cell], signs64, pairs, fits, digits)
+        chosen = pairs[fits.argmax(), 0]
 
         planes, old, new = sums[cell, branch], inputs[wiring[cell, branch, synapse]], inputs[chosen]
         swap_activations(activations[cell], trial, planes, old, new, digits)
-        trial_error = _error(trial, labels, cell, right, wrong, low, high)
+        trial_error = _error(trial, right, wrong, low, high)
         forced = failures == PATIENCE
         failures = 0 if forced or trial_error < error else failures + 1
         if forced or trial_error <= error:
             wiring[cell, branch, synapse], error = chosen, trial_error
             swap_sums(planes, old, new, digits)
             _copy(trial, activations[cell])
-            _signs(trial, labels, cell, right, wrong, high, signs)
+            _signs(trial, right, wrong, high, signs)
         swaps += 1
         if failures == PATIENCE:
             break
@@ -172,9 +180,12 @@ def _copy(source: Array, target: Array) -> None:
 
 @kernel()
 def _other_cells(activations: Array, labels: Array, cell: int, right: Array, wrong: Array) -> None:
-    """Leaving `cell` out, the activation of each pattern's own cell and the highest of the rest."""
+    """Leaving `cell` out, the activation of each pattern's own cell and the highest of the rest.
+
+    `right` is -1 for the patterns of `cell`. Padding gets so much that it is never in error.
+    """
     for p in range(len(labels)):
-        right[p], wrong[p] = 2**31 - 1, 0  # padding has no cell, and so is never in error
+        right[p], wrong[p] = -1 if labels[p] == cell else 2**31 - 1, 0
     for other in range(len(activations)):
         if other != cell:
             for p in range(len(labels)):
@@ -184,30 +195,26 @@ def _other_cells(activations: Array, labels: Array, cell: int, right: Array, wro
 
 
 @kernel()
-def _error(
-    a: Array, labels: Array, cell: int, right: Array, wrong: Array, low: int, high: int
-) -> int:
-    """The error of the network, if `cell` has the activations `a`."""
+def _error(a: Array, right: Array, wrong: Array, low: int, high: int) -> int:
+    """The error of the network, if the cell left out has the activations `a`."""
     total = 0
     for p in range(len(a)):
-        if_own, if_not = a[p] - wrong[p], right[p] - max(a[p], wrong[p])
-        alpha = np.int32(if_own if labels[p] == np.int32(cell) else if_not)
+        if_own, if_not = np.int32(a[p] - wrong[p]), np.int32(right[p] - max(a[p], wrong[p]))
+        alpha = if_own if right[p] < 0 else if_not
         total += np.uint32(high - min(max(alpha, np.int32(low)), np.int32(high)))
     return total
 
 
 @kernel()
-def _signs(
-    a: Array, labels: Array, cell: int, right: Array, wrong: Array, high: int, signs: Array
-) -> None:
-    """sgn(t - y) of Eq. 4 for `cell`, as the bitsets that `fitness` takes."""
+def _signs(a: Array, right: Array, wrong: Array, high: int, signs: Array) -> None:
+    """sgn(t - y) of Eq. 4 for the cell left out, as the bitsets that `fitness` takes."""
     words = signs.shape[1]
     for word in range(words):
         signs[0, word] = signs[1, word] = 0
     for bit in range(BITS):
         for word in range(words):
             p = np.uint64(bit * words + word)
-            own = labels[p] == np.int32(cell)
+            own = right[p] < 0
             too_low = own & (np.int32(a[p] - wrong[p]) < np.int32(high))
             too_high = (not own) & (np.int32(max(right[p], wrong[p]) - a[p]) < np.int32(high))
             signs[0, word] |= (1 << bit) if too_low | too_high else 0
