@@ -5,7 +5,7 @@ import pytest
 
 from bench_core.sdk import Rates, UnsupportedError, UserError
 from bench_plugins.stop_learning.classifier import StopLearning
-from bench_plugins.stop_learning.plugin import PLAIN
+from bench_plugins.stop_learning.plugin import TUNED
 
 
 def coded(images):
@@ -17,10 +17,10 @@ def model(digits):
     return StopLearning().fit(coded(digits[0]), digits[1])
 
 
-def test_it_classifies_digits_better_than_the_plain_rule(model, digits):
-    plain = StopLearning(**{name.split(".")[1]: value for name, value in PLAIN.items()})
-    plain.fit(coded(digits[0]), digits[1])
-    low, high = ((m.predict(coded(digits[2])).labels == digits[3]).mean() for m in (plain, model))
+def test_both_rules_classify_digits_and_the_tuned_one_is_better(model, digits):
+    tuned = StopLearning(**{name.split(".")[1]: value for name, value in TUNED.items()})
+    tuned.fit(coded(digits[0]), digits[1])
+    low, high = ((m.predict(coded(digits[2])).labels == digits[3]).mean() for m in (model, tuned))
     assert 0.7 < low < high
 
 
@@ -55,7 +55,7 @@ def test_learning_stops_on_a_separable_task_and_repeats_by_seed():
     labels = np.arange(30) % 3
     data = Rates(np.repeat(np.eye(3), 20, axis=1)[labels] * 200, 300.0)
     first, longer, other = (
-        StopLearning(epochs=epochs, seed=seed).fit(data, labels)
+        StopLearning(probability=0.1, epochs=epochs, seed=seed).fit(data, labels)
         for epochs, seed in ((200, 0), (10**9, 0), (200, 1))
     )
     np.testing.assert_array_equal(first.predict(data).labels, labels)

@@ -2,8 +2,8 @@
 Synaptic Dynamics", Neural Computation 19:2881-2912.
 
 Each class has a pool of neurons with binary synapses, which change by chance and only while their
-neuron's answer is wrong or marginal. Learning works on rates, and classifying on spikes. The
-defaults of `reach` and `jump` depart from the paper: see docs/models/stop-learning.md.
+neuron's answer is wrong or marginal. Learning works on rates, and classifying on spikes. A
+`reach` or `jump` below 1 departs from the paper: see docs/models/stop-learning.md.
 """
 
 from dataclasses import dataclass
@@ -39,17 +39,17 @@ class StopLearning:
     takes: ClassVar = Rates
 
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 15
-    inhibition: Annotated[float, Gt(0), Lt(1), "g: taken from every synapse's efficacy."] = 0.6
-    threshold: Annotated[float, Ge(0), Lt(1), "θ, as a share of the mean total input."] = 0.11
-    margin: Annotated[float, Ge(0), Lt(1), "δ: learning stops this far past θ."] = 0.035
+    inhibition: Annotated[float, Gt(0), Lt(1), "g: taken from every synapse's efficacy."] = 0.5
+    threshold: Annotated[float, Ge(0), Lt(1), "θ, as a share of the mean total input."] = 0.02
+    margin: Annotated[float, Ge(0), Lt(1), "δ: learning stops this far past θ."] = 0.01
     reach: Annotated[
         float, Ge(0), Le(1), "κ: how far below its pool's best a neuron is taught. 1 teaches all."
-    ] = 0.027
-    probability: Annotated[float, Gt(0), Le(1), "q: the chance of a jump at full activity."] = 0.3
+    ] = 1.0
+    probability: Annotated[float, Gt(0), Le(1), "q: the chance of a jump at full activity."] = 0.01
     jump: Annotated[
         float, Gt(0), Le(1), "a: the hidden variable's step. 1 sets the synapse at once."
-    ] = 0.005
-    epochs: Annotated[int, Ge(1), "The most passes. One with nothing to learn ends the fit."] = 200
+    ] = 1.0
+    epochs: Annotated[int, Ge(1), "The most passes. One with nothing to learn ends the fit."] = 20
     spike_threshold: Annotated[float, Gt(0), "V_θ, in efficacies of a potentiated synapse."] = 20.0
     seed: int = 0
 

@@ -5,14 +5,14 @@ from bench_plugins.papers import BRADER_2007
 
 CHAIN = ("poisson", "stop-learning")
 INPUT = {"poisson.max_hz": 200.0, "poisson.window_ms": 300.0}
-PLAIN = {
-    "stop-learning.jump": 1.0,
-    "stop-learning.reach": 1.0,
-    "stop-learning.probability": 0.01,
-    "stop-learning.inhibition": 0.5,
-    "stop-learning.threshold": 0.02,
-    "stop-learning.margin": 0.01,
-    "stop-learning.epochs": 20,
+TUNED = {
+    "stop-learning.jump": 0.005,
+    "stop-learning.reach": 0.027,
+    "stop-learning.probability": 0.3,
+    "stop-learning.inhibition": 0.6,
+    "stop-learning.threshold": 0.11,
+    "stop-learning.margin": 0.035,
+    "stop-learning.epochs": 200,
 }
 
 
@@ -28,16 +28,16 @@ def bench_models() -> list[Model]:
     return [
         Model(
             "stop-learning",
-            "Stop-learning, with a selective teacher and synapses that add up their jumps",
+            "Binary, stochastic synapses that stop learning once the answer is right",
             CHAIN,
             INPUT,
             BRADER_2007,
         ),
         Model(
-            "stop-learning-plain",
-            "Stop-learning in its plain rate form: whole pools taught, synapses without memory",
+            "stop-learning-tuned",
+            "Stop-learning with our changes: a selective teacher, and synapses that add up jumps",
             CHAIN,
-            INPUT | PLAIN,
+            INPUT | TUNED,
             BRADER_2007,
         ),
     ]
