@@ -20,8 +20,8 @@ from bench_core.sdk import Array, Costs, Features, Images, progress
 from bench_plugins.csnn.filters import extract, filter_costs, pool_windows, pooled_shape
 
 SIDE = 5
-# A filter starts positive with about this sum, and its bias at minus this. So the maps share one
-# polarity, which their mean keeps, and a blank region starts near 0.
+# A filter starts positive with about this sum, and its bias puts mid-grey at the sigmoid's centre.
+# So the maps share one polarity, which their mean keeps.
 GAIN = 4.0
 
 
@@ -44,7 +44,7 @@ class Cnn:
         width, classes = self.maps * math.prod(pooled_shape(data)), labels.max() + 1
         initial = (
             rng.uniform(0, 2 * GAIN / math.prod(shape[1:]), shape),
-            np.full(self.maps, -GAIN),
+            np.full(self.maps, -GAIN / 2),
             np.zeros((classes, width)),
             np.zeros(classes),
         )
