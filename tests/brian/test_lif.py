@@ -1,4 +1,5 @@
 import copy
+import gc
 import pickle
 
 import numpy as np
@@ -12,6 +13,13 @@ from bench_plugins.csnn.tempotron import Tempotron
 from benchmarks.brian2_lif import RestoreAndRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Brian2's use of pyparsing
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    """Small groups, and no garbage collection before each run."""
+    monkeypatch.setattr(simulation, "NEURONS_AT_ONCE", 3000)
+    monkeypatch.setattr(gc, "collect", lambda: 0)
 
 
 def halved(images):

@@ -41,7 +41,7 @@ class _ThroughTime(torch.autograd.Function):
         return spikes, volts
 
     @staticmethod
-    def backward(ctx: Any, of_spikes: Tensor, _: None) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, of_spikes: Tensor, _: None) -> Any:
         neurons = ctx.neurons
         distance = ctx.saved_tensors[0] - neurons.threshold
         torch.addcmul(distance.new_ones(()), distance, distance, value=math.pi**2, out=distance)
