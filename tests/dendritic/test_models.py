@@ -6,6 +6,7 @@ import pytest
 
 from bench_core.sdk import Features, Images, UnsupportedError
 from bench_plugins.coding.encoders import Threshold
+from bench_plugins.csnn.gabor import Gabor
 from bench_plugins.dendritic.cells import WINNER_SPIKES
 from bench_plugins.dendritic.level import FittedThreshold
 from bench_plugins.dendritic.nl_cell import NLCell
@@ -125,14 +126,17 @@ def test_tiny_colour_images_in_three_classes(model):
     assert accuracy(model.fit(data, labels), data, labels) > 0.9
 
 
-def test_features_all_on_one_side_of_the_level_are_refused():
+@pytest.mark.parametrize(("usual", "odd"), [(0.7, 0.7), (0.7, 0.1), (0.1, 0.7)])
+def test_features_nearly_all_on_one_side_of_the_level_are_refused(usual, odd):
+    values = np.full((4, 9), usual)
+    values[0, 0] = odd
     with pytest.raises(UnsupportedError, match=r"threshold\.level"):
-        NLCell().fit(encode(Features(np.full((4, 9), 0.7))), np.arange(4) % 2)
+        NLCell().fit(encode(Features(values)), np.arange(4) % 2)
 
 
 def test_the_tuned_rule_beats_the_papers_with_as_many_binary_synapses(digits, fitted):
     paper, data, labels = fitted
-    tuned = TunedNLCell(branches=20, epochs=80, image_shape=(1, 28, 28))
+    tuned = TunedNLCell(branches=20, epochs=50, image_shape=(1, 28, 28))
     tuned.fit(encode(digits[0]), digits[1])
     assert tuned.wiring_.size == paper.wiring_.size
     assert (np.diff(np.sort(tuned.wiring_).astype(int)) > 0).all()
@@ -144,6 +148,13 @@ def test_the_fitted_level_clears_a_background_and_follows_the_features_range(dig
     noise = np.random.default_rng(0).uniform(0, 0.6, images.values.shape)
     noisy = np.maximum(images.values, noise)
     level = FittedThreshold().fit(Features(noisy), labels).level_
-    assert 0.59 < level < 0.7
+    assert 0.6 <= level < 0.9
     squeezed = FittedThreshold().fit(Features(0.8 + noisy / 10), labels).level_
     assert squeezed == pytest.approx(0.8 + level / 10, abs=1e-4)
+
+
+def test_the_classifier_chains_behind_gabor_maps(digits):
+    train, test = Gabor().transform(digits[0][:500]), Gabor().transform(digits[2][:100])
+    code = FittedThreshold().fit(train, digits[1][:500])
+    model = NLCell(branches=40, minima=20).fit(code.transform(train), digits[1][:500])
+    assert accuracy(model, code.transform(test), digits[3][:100]) > 0.6

@@ -105,12 +105,14 @@ class Cells:
         """Notes the training set's rates, and returns it as static patterns (section II-A)."""
         self.width_, self.window_ms_ = data.width, data.window_ms
         self.low_hz_, self.high_hz_ = float(data.values.min()), float(data.values.max())
-        if self.low_hz_ == self.high_hz_:
+        patterns = self._binary(data)
+        blank = np.mean(patterns.all(axis=1) | ~patterns.any(axis=1))
+        if blank > 0.5:
             raise UnsupportedError(
-                f"every input has the same rate, {self.low_hz_:g} Hz: set threshold.level within "
-                "the range of the features, or use the encoder fitted-threshold"
+                f"{blank:.0%} of the training patterns are all 0 or all 1: set threshold.level "
+                "within the range of the features, or use the encoder fitted-threshold"
             )
-        return self._binary(data)
+        return patterns
 
     def _wire(self, wiring: Array, patterns: Array) -> None:
         """Adopts a wiring, and measures a winning cell's activation on some training patterns."""

@@ -51,4 +51,10 @@ def bench_models() -> list[Model]:
             "Dendritic cells with as many binary synapses, wired by gradient",
             ("fitted-threshold", "nl-cell-tuned"),
         ),
+        Model("cnn-nl-cell", "A CNN's maps, read by NL-cells", ("cnn", "threshold", "nl-cell")),
+        Model(
+            "gabor-nl-cell",
+            "Gabor maps, read by NL-cells",
+            ("gabor", "fitted-threshold", "nl-cell"),
+        ),
     ]
