@@ -28,11 +28,7 @@ def as_events(code: Spikes, seed: int = 0) -> Events:
     if isinstance(code, Events):
         return code
     if isinstance(code, Latencies):
-        order = np.argsort(code.flat, axis=1, kind="stable")
-        times = np.take_along_axis(code.flat, order, axis=1)
-        fired = np.isfinite(times)
-        starts = np.concatenate(([0], np.cumsum(fired.sum(axis=1))))
-        return Events(starts, times[fired], order[fired], code.width, code.window_ms)
+        return _sorted(code)
     trains, sources = [np.empty(0)], [np.empty(0, int)]
     for rates, own_seed in zip(code.flat, sample_seeds(code, seed), strict=True):
         rng = np.random.default_rng(own_seed)
@@ -43,3 +39,16 @@ def as_events(code: Spikes, seed: int = 0) -> Events:
     return Events(
         starts, np.concatenate(trains), np.concatenate(sources), code.width, code.window_ms
     )
+
+
+def _sorted(code: Latencies) -> Events:
+    """Floats from 0 up sort as their bits do, so each spike becomes one integer, its time and then
+    its afferent, for NumPy's SIMD sort."""
+    keys = np.empty((len(code), code.width, 2), "<u4")
+    keys[..., 0] = np.arange(code.width)
+    keys[..., 1] = np.abs(code.flat.clip(0)).view(np.uint32)
+    keys.view("<u8").sort(axis=1)
+    times, afferents = keys[..., 1].view("<f4"), keys[..., 0]
+    fired = np.isfinite(times)
+    starts = np.concatenate(([0], np.cumsum(np.count_nonzero(fired, axis=1))))
+    return Events(starts, times[fired], afferents[fired], code.width, code.window_ms)
