@@ -45,9 +45,11 @@ def pack(patterns: Array) -> Array:
     return rows
 
 
-@intrinsic
-def _ones(_: Any, word: Any) -> Any:
+def _popcount(_: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+_ones: Any = intrinsic(_popcount)
 
 
 @kernel()
