@@ -201,7 +201,7 @@ def _error(a: Array, right: Array, wrong: Array, low: int, high: int) -> int:
     for p in range(len(a)):
         if_own, if_not = np.int32(a[p] - wrong[p]), np.int32(right[p] - max(a[p], wrong[p]))
         alpha = if_own if right[p] < 0 else if_not
-        total += high - int(min(max(alpha, np.int32(low)), np.int32(high)))
+        total += int(np.uint32(high - min(max(alpha, np.int32(low)), np.int32(high))))
     return total
 
 
