@@ -91,7 +91,7 @@ def main() -> None:
     images, labels = digits(IMAGES + 1000)
     maps = Cnn().fit(images[IMAGES:], labels[IMAGES:]).transform(images)
     race(Tempotron(), Latency().transform(Channels("avg").transform(maps)), labels)
-    race(Tempotron(rate=0.002, initial_sd=0.02), Latency().transform(maps), labels)
+    race(Tempotron(rate=0.001, initial_sd=0.04), Latency().transform(maps), labels)
 
 
 if __name__ == "__main__":

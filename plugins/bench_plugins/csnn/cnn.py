@@ -20,9 +20,10 @@ from bench_core.sdk import Array, Costs, Features, Images, progress
 from bench_plugins.csnn.filters import extract, filter_costs, pool_windows, pooled_shape
 
 SIDE = 5
-# A filter starts positive with about this sum, and its bias puts mid-grey at the sigmoid's centre.
+# A filter starts as noise with this sum, and its bias puts mid-grey at the sigmoid's centre.
 # So the maps share one polarity, which their mean keeps.
 GAIN = 4.0
+SPREAD = 0.5
 
 
 @dataclass
@@ -42,8 +43,9 @@ class Cnn:
         rng = np.random.default_rng(self.seed)
         shape = (self.maps, data.values.shape[1], SIDE, SIDE)
         width, classes = self.maps * math.prod(pooled_shape(data)), labels.max() + 1
+        noise = rng.normal(0, SPREAD / math.sqrt(shape[1]), shape)
         initial = (
-            rng.uniform(0, 2 * GAIN / math.prod(shape[1:]), shape),
+            noise - noise.mean(axis=(1, 2, 3), keepdims=True) + GAIN / math.prod(shape[1:]),
             np.full(self.maps, -GAIN / 2),
             np.zeros((classes, width)),
             np.zeros(classes),

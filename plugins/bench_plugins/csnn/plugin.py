@@ -5,8 +5,15 @@ from bench_plugins.papers import XU_2018
 
 HERE = "bench_plugins.csnn"
 CSNN = ("cnn", "channels", "latency", "tempotron")
-# Six times the afferents move the potential six times as far in one step of Eq. 7.
-ALL_MAPS = {"channels.mode": "all", "tempotron.rate": 0.002, "tempotron.initial_sd": 0.02}
+ALL_MAPS = {
+    "channels.mode": "all",
+    "latency.window_ms": 15.0,
+    "latency.floor": 0.2,
+    "tempotron.pool": 40,  # the 400 output neurons of Table 2
+    "tempotron.epochs": 60,
+    "tempotron.rate": 0.001,  # more afferents move the potential further in one step of Eq. 7
+    "tempotron.initial_sd": 0.04,
+}
 
 
 @hookimpl
