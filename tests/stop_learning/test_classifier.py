@@ -55,7 +55,7 @@ def test_learning_stops_on_a_separable_task_and_repeats_by_seed():
     labels = np.arange(30) % 3
     data = Rates(np.repeat(np.eye(3), 20, axis=1)[labels] * 200, 300.0)
     first, longer, other = (
-        StopLearning(probability=0.1, epochs=epochs, seed=seed).fit(data, labels)
+        StopLearning(potentiation=0.1, depression=0.1, epochs=epochs, seed=seed).fit(data, labels)
         for epochs, seed in ((200, 0), (10**9, 0), (200, 1))
     )
     np.testing.assert_array_equal(first.predict(data).labels, labels)

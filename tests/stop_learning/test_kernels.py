@@ -25,7 +25,7 @@ def test_certain_jumps_match_the_equations(seed, width, reach, steps):
         up, down = own & (h < 500) & (h >= h[own].max() - reach), ~own & (h > 100)
         x = (x + np.outer(1.0 * up - down, s > 0).astype(np.float32) / steps).clip(0, 1)
         lessons += (up | down).any()
-    rule = Rule(4, 0.5, 100.0, 500.0, reach, 1.0, 1 / steps)
+    rule = Rule(4, 0.5, 100.0, 500.0, reach, 1.0, 1.0, 1 / steps)
     assert learn(hidden, synapses, images, labels, order, rule, np.uint64([seed])) == lessons
     np.testing.assert_array_equal(hidden, x)
     np.testing.assert_array_equal(synapses, x > 0.5)
@@ -33,10 +33,12 @@ def test_certain_jumps_match_the_equations(seed, width, reach, steps):
 
 def test_synapses_jump_independently_with_probability_q_times_activity():
     image = np.repeat(np.uint8([0, 51, 255]), 200)[None]
-    hidden, synapses = np.zeros((400, 600), np.float32), np.zeros((400, 600), np.int8)
-    rule, first = Rule(400, 0.5, 0.0, 1.0, np.inf, 0.3, 1.0), np.zeros(1, np.int64)
+    synapses = np.repeat(np.int8([0, 1]), 400 * 600).reshape(800, 600)
+    hidden = synapses.astype(np.float32)
+    rule, first = Rule(400, 0.5, 0.0, 1.0, np.inf, 0.3, 0.2, 1.0), np.zeros(1, np.int64)
     learn(hidden, synapses, image, first, first, rule, np.uint64([1]))
-    blocks = synapses.reshape(400, 3, 200)
+    blocks, others = synapses.reshape(2, 400, 3, 200)
+    np.testing.assert_allclose(1 - others.mean(axis=(0, 2)), [0, 0.04, 0.2], rtol=0.05)
     np.testing.assert_allclose(blocks.mean(axis=(0, 2)), [0, 0.06, 0.3], rtol=0.05)
     assert blocks[:, 2].sum(axis=1).var() == pytest.approx(200 * 0.3 * 0.7, rel=0.25)
     assert blocks[:, 2].sum(axis=0).var() == pytest.approx(400 * 0.3 * 0.7, rel=0.25)

@@ -39,17 +39,22 @@ class StopLearning:
     takes: ClassVar = Rates
 
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 15
-    inhibition: Annotated[float, Gt(0), Lt(1), "g: taken from every synapse's efficacy."] = 0.5
-    threshold: Annotated[float, Ge(0), Lt(1), "θ, as a share of the mean total input."] = 0.02
-    margin: Annotated[float, Ge(0), Lt(1), "δ: learning stops this far past θ."] = 0.01
+    inhibition: Annotated[float, Gt(0), Lt(1), "g: taken from every synapse's efficacy."] = 0.58
+    threshold: Annotated[float, Ge(0), Lt(1), "θ, as a share of the mean total input."] = 0.015
+    margin: Annotated[float, Ge(0), Lt(1), "δ: learning stops this far past θ."] = 0.008
     reach: Annotated[
         float, Ge(0), Le(1), "κ: how far below its pool's best a neuron is taught. 1 teaches all."
     ] = 1.0
-    probability: Annotated[float, Gt(0), Le(1), "q: the chance of a jump at full activity."] = 0.01
+    potentiation: Annotated[
+        float, Gt(0), Le(1), "q₊: a fully active synapse's chance of a jump up."
+    ] = 0.005
+    depression: Annotated[
+        float, Gt(0), Le(1), "q₋: a fully active synapse's chance of a jump down."
+    ] = 0.001
     jump: Annotated[
         float, Gt(0), Le(1), "a: the hidden variable's step. 1 sets the synapse at once."
     ] = 1.0
-    epochs: Annotated[int, Ge(1), "The most passes. One with nothing to learn ends the fit."] = 20
+    epochs: Annotated[int, Ge(1), "The most passes. One with nothing to learn ends the fit."] = 60
     spike_threshold: Annotated[float, Gt(0), "V_θ, in efficacies of a potentiated synapse."] = 20.0
     seed: int = 0
 
@@ -70,7 +75,8 @@ class StopLearning:
             low=(self.threshold - self.margin) * total,
             high=(self.threshold + self.margin) * total,
             reach=self.reach * total if self.reach < 1 else np.inf,
-            probability=float(self.probability),
+            potentiation=float(self.potentiation),
+            depression=float(self.depression),
             jump=float(self.jump),
         )
         rng = np.random.default_rng(self.seed)

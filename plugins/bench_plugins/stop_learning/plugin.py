@@ -8,7 +8,8 @@ INPUT = {"poisson.max_hz": 200.0, "poisson.window_ms": 300.0}
 TUNED = {
     "stop-learning.jump": 0.005,
     "stop-learning.reach": 0.027,
-    "stop-learning.probability": 0.3,
+    "stop-learning.potentiation": 0.3,
+    "stop-learning.depression": 0.3,
     "stop-learning.inhibition": 0.6,
     "stop-learning.threshold": 0.11,
     "stop-learning.margin": 0.035,

@@ -23,7 +23,8 @@ class Rule(NamedTuple):
     low: float  # θ − δ
     high: float  # θ + δ
     reach: float  # κ
-    probability: float  # q
+    potentiation: float  # q₊
+    depression: float  # q₋
     jump: float  # a
 
 
@@ -74,11 +75,13 @@ def learn(
         learned = False
         for n, drive in enumerate(drives):
             if own.start <= n < own.stop:
-                learns, jump = best - rule.reach <= drive < rule.high, rule.jump  # Eq. 2
+                learns = best - rule.reach <= drive < rule.high  # Eq. 2
+                probability, jump = rule.potentiation, rule.jump
             else:
-                learns, jump = drive > rule.low, -rule.jump  # Eq. 3
+                learns = drive > rule.low  # Eq. 3
+                probability, jump = rule.depression, -rule.jump
             if learns:
-                _kick(hidden[n], synapses[n], s, rule.probability, jump, state)
+                _kick(hidden[n], synapses[n], s, probability, jump, state)
                 learned = True
         lessons += learned
     return lessons
