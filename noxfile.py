@@ -89,8 +89,8 @@ def install(session: nox.Session, source: str) -> None:
 @nox.session
 def speed(session: nox.Session) -> None:
     """Times us beside the peers. Name benchmarks after `--` to run only those."""
-    develop(session)
-    session.install("benchopt==1.10.*")
+    session.install(".[dev]", "benchopt==1.10.*")
+    session.install("--no-deps", "spikingjelly==2.0.0", "loguru", "bindsnet==0.3.4")
     for name in session.posargs or SPEED:
         benchmark(session, name)
 
@@ -99,6 +99,7 @@ def speed(session: nox.Session) -> None:
 def neurobench(session: nox.Session) -> None:
     """Checks our cost counts against NeuroBench's."""
     develop(session)
+    session.install("--no-deps", "neurobench==2.3.0", "tqdm")
     benchmark(session, "neurobench_counts")
 
 

@@ -1,6 +1,6 @@
 """What the command line and the Python API both call."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, fields
 from importlib import import_module
@@ -34,7 +34,6 @@ TEXT_REPORTS = ("markdown", "latex", "csv")
 class Prepared:
     """A run that is planned and checked. Nothing is computed or stored yet."""
 
-    request: Request
     how: Execution
     store: Store
     plan: Plan
@@ -46,31 +45,27 @@ class Prepared:
 
     def execute(self, watch: Callable[[Finished | Working], None] = lambda event: None) -> Results:
         """Fills the missing cells. `watch` hears of progress."""
-        store, keys, failed = self.store, self.todo.keys, set()
+        store, keys = self.store, self.todo.keys
         protect(store.folder)
         store.save_run(self.todo.run)
-        store.forget_failures(keys)
         with ExitStack() as stack:
             if keys:
                 stack.enter_context(store.working_on(keys))
-                events: Any = self._events()
-                for event in stored(stack.enter_context(closing(events)), store):
-                    if isinstance(event, Finished) and event.failed:
-                        failed.add(event.key)
+                for event in stored(stack.enter_context(closing(self._events())), store):
                     watch(event)
-        return collect(self.todo.run, store, failed)
+        return collect(self.todo.run, store)
 
-    def _events(self) -> Iterator[Event | None]:
-        how, tasks, bases, force = self.how, self.todo.tasks, self.plan.bases, self.request.force
+    def _events(self) -> Generator[Event | None, None, None]:
+        how, tasks, bases = self.how, self.todo.tasks, self.plan.bases
         if how.executor == "slurm":
             from bench_core.execute.slurm import run_on_slurm
 
-            return run_on_slurm(self.plan, self.todo, self.store, how, force)
+            return run_on_slurm(self.plan, self.todo, self.store, how)
         if how.executor == "dask":
             from bench_core.execute.dask import run_on_dask
 
             return run_on_dask(tasks, bases, how.scheduler, self.jobs, how.timeout_s)
-        return run_here(tasks, bases, self.store, self.jobs, how.timeout_s, force)
+        return run_here(tasks, bases, self.store, self.jobs, how.timeout_s)
 
 
 def prepare(request: Request, how: Execution, results: str | Path) -> Prepared:
@@ -81,7 +76,7 @@ def prepare(request: Request, how: Execution, results: str | Path) -> Prepared:
         raise UserError("--device cuda needs a GPU, and torch finds none here. Use --device cpu.")
     cache.prepare()
     plan, store = make_plan(request), Store(results)
-    return Prepared(request, how, store, plan, pending(plan, store, request.force))
+    return Prepared(how, store, plan, pending(plan, store, request.force))
 
 
 def check_reports_folder(folder: str | Path) -> None:

@@ -22,8 +22,14 @@ MAX_BYTES = 256 << 20
 log = logging.getLogger("spikegrid")
 
 
-def remember(kind: str, key: str, make: Callable[[], T], shared: bool = True) -> T:
-    """The cached value, or else a new one.
+def remember(
+    kind: str,
+    key: str,
+    make: Callable[[], T],
+    shared: bool = True,
+    usable: Callable[[T], bool] = lambda value: True,
+) -> T:
+    """The cached value if it is `usable`, or else a new one.
 
     A `shared` value is made by one process while the others wait. Any other is kept only if it
     was slow to make.
@@ -33,7 +39,9 @@ def remember(kind: str, key: str, make: Callable[[], T], shared: bool = True) ->
         prepare()
     with locked(path.with_suffix(".lock")) if shared else nullcontext():
         try:
-            return _read(path)
+            if usable(value := _read(path)):
+                return value
+            path.unlink()
         except FileNotFoundError:
             pass
         except Exception:

@@ -21,7 +21,7 @@ from bench_core.plan.chains import is_path, make_stage
 from bench_core.plan.sweeps import competitors
 from bench_core.plan.tasks import Chain, Stage
 from bench_core.registry.catalog import STAGES, Catalog
-from bench_core.registry.loader import describe, imported
+from bench_core.registry.loader import describe, imported, refuse_nested_run
 from bench_core.sdk import Array, Data, Events, Features, Images, Latencies, Rates
 from bench_core.suite.request import Request
 from bench_core.suite.schema import ModelSpec, Suite
@@ -48,6 +48,7 @@ def examine(
     model: Any, data: str, settings: Mapping[str, Any], plugins: Sequence[str | Path]
 ) -> dict[str, str]:
     """For each check, what is wrong, or "" if it passed."""
+    refuse_nested_run()
     catalog = Catalog(plugins)
     chain = _chain(model, catalog, settings)
     library = Library(catalog, Suite().data)

@@ -51,7 +51,7 @@ def status(
         for planned, cell in zip(run.cells, collect(run, store).cells, strict=True):
             state = {"ok": "done", "pending": "not run"}.get(cell.status, cell.status)
             reason = cell.reason
-            if state in ("stale", "not run") and planned.key in running:
+            if state != "done" and planned.key in running:
                 state = "running"
             elif state == "done" and edits[cell.model]:
                 state, reason = "stale", f"{edits[cell.model]} changed since the run"

@@ -4,7 +4,7 @@ import logging
 import threading
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -28,7 +28,7 @@ def run_on_dask(
     scheduler: str | None,
     jobs: int,
     timeout_s: float | None,
-) -> Iterator[Event]:
+) -> Generator[Event, None, None]:
     run = uuid.uuid4().hex
     with ExitStack() as stack:
         client = stack.enter_context(_connect(stack, scheduler, jobs))

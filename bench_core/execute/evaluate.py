@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from bench_core.data.subsets import held_out, training_order
 from bench_core.errors import UnsupportedError
 from bench_core.execute import observe
 from bench_core.execute.events import Failed, Recorded
-from bench_core.execute.stages import Fitted, build
-from bench_core.files import digest
+from bench_core.execute.inputs import Inputs
+from bench_core.execute.stages import Fitted, build, seed_globals
+from bench_core.files import digest, file_digest
 from bench_core.plan.tasks import Chain, Evaluation, Task
 from bench_core.registry.loader import describe, imported, verify
 from bench_core.sdk import Array, Data, Features, Images
@@ -57,10 +59,13 @@ class Pipeline:
 class Job:
     """A task in a worker. `announce` hears of each step."""
 
-    def __init__(self, task: Task, bases: dict[str, Base], announce: Callable[[str], None]) -> None:
-        self.task, self.bases, self.announce = task, bases, announce
-        self.codes = {s.code.key: s.code for chain in task.candidates.values() for s in chain}
+    def __init__(
+        self, task: Task, bases: dict[str, Base], inputs: Inputs, announce: Callable[[str], None]
+    ) -> None:
+        self.task, self.bases, self.inputs, self.announce = task, bases, inputs, announce
+        self.codes = task.codes
         self.targets: dict[str, Any] = {}
+        self.files: dict[str, str] = {}  # that its cached fits had read
 
     def run(self) -> Iterator[Recorded | Failed]:
         with ExitStack() as stack:
@@ -81,10 +86,12 @@ class Job:
 
     def _load(self, stack: ExitStack) -> None:
         self._verify()
+        self.inputs.start(self.codes.values())
         for key, code in self.codes.items():
-            self.targets[key] = stack.enter_context(imported(code))
             if "torch" in code.libraries:  # even if `fit` imports it, so that it can be seeded
                 import_module("torch")
+            seed_globals(self.task.seed)
+            self.targets[key] = stack.enter_context(imported(code))
         self._verify()
 
     def _verify(self) -> None:
@@ -130,11 +137,10 @@ class Job:
             make = partial(
                 build, stage, self.targets[stage.code.key], task.seed, task.device, shape
             )
-            fitted = remember(
-                "fits",
-                digest(key, stage.ingredients(task.device, fit_only=True)),
-                partial(Fitted.fit, stage.name, make, data, labels, task.seed),
-                shared="fit" in stage.signature.methods and (not last or bool(stage.at_test)),
+            fit = partial(Fitted.fit, stage.name, make, data, labels, task.seed)
+            shared = "fit" in stage.signature.methods and (not last or bool(stage.at_test))
+            fitted = self._once(
+                digest(key, stage.ingredients(task.device, fit_only=True)), fit, shared
             )
             for name, value in stage.at_test.items():
                 setattr(fitted.model, name, value)
@@ -145,6 +151,19 @@ class Job:
                 pipeline.fit_s += seconds
                 key = digest(key, stage.ingredients(task.device))
         return pipeline, data
+
+    def _once(self, key: str, fit: Callable[[], Fitted], shared: bool) -> Fitted:
+        def make() -> tuple[Fitted, dict[str, str], str]:
+            return fit(), self.files | self.inputs.files(), self.task.forced_run
+
+        def usable(kept: tuple[Fitted, dict[str, str], str]) -> bool:
+            _, files, run = kept
+            unchanged = all(file_digest(Path(path)) == value for path, value in files.items())
+            return unchanged and self.task.forced_run in ("", run)
+
+        fitted, files, _ = remember("fits", key, make, shared, usable)
+        self.files |= files
+        return fitted
 
     def _score(
         self, asked: Evaluation, pipeline: Pipeline, chosen: str, correct: Array
@@ -157,6 +176,7 @@ class Job:
         arrays["train_correct"] = correct
         peak_bytes = observe.peak_memory()
         costs = {s.name: observe.costs(s, x) for s, x in zip(pipeline.stages, samples, strict=True)}
+        self.inputs.check_modules(self.codes.values())
         return self._recorded(
             asked,
             chosen=chosen,
@@ -171,7 +191,8 @@ class Job:
         self._verify()
         libraries = {k: v for code in self.codes.values() for k, v in code.libraries.items()}
         provenance = observe.provenance(libraries, self.task.device)
-        record = Record(asked.key, asked.ingredients, provenance=provenance, **fields)
+        files = self.files | self.inputs.files()
+        record = Record(asked.key, asked.ingredients, files=files, provenance=provenance, **fields)
         return Recorded(asked.key, encode(record))
 
     def _mishap(self, asked: Evaluation, error: BaseException) -> Recorded | Failed:

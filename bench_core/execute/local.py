@@ -1,11 +1,12 @@
 """Runs tasks on this machine, and stores what any executor reports."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 from bench_core.data.base import Base
 from bench_core.execute.events import Event, Failed, Finished, Notice, Recorded, Working
 from bench_core.execute.pool import Pool
+from bench_core.plan.pending import is_current
 from bench_core.plan.tasks import Task
 from bench_core.store.folder import Store
 
@@ -18,12 +19,11 @@ def run_here(
     store: Store,
     jobs: int,
     timeout_s: float | None,
-    force: bool,
-) -> Iterator[Event | None]:
+) -> Generator[Event | None, None, None]:
     overtaken: list[str] = []
 
     def still_needed(task: Task) -> bool:  # another run may share the folder
-        if force or not all(map(store.record, task.keys)):
+        if task.forced_run or not all(is_current(key, store) for key in task.keys):
             return True
         overtaken.extend(task.keys)
         return False

@@ -17,6 +17,7 @@ from typing import Self
 
 from bench_core.data.base import Base
 from bench_core.execute.events import Event, Failed, Recorded, Working
+from bench_core.folders import cache_dir
 from bench_core.plan.tasks import Task
 from bench_core.store.records import Failure
 
@@ -55,7 +56,10 @@ def cpu_quota(root: Path, group: str) -> int | None:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, guest: str) -> None:
+        self.guest = guest
+        # numba's cache misses edits to a callee in another file, so each version gets its own.
+        kernels = {"NUMBA_CACHE_DIR": str(cache_dir() / "numba" / guest)} if guest else {}
         self.output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self.pipe, theirs = Pipe()
         self.process = subprocess.Popen(
@@ -64,12 +68,12 @@ class _Worker:
             stdout=self.output,
             stderr=self.output,
             pass_fds=[theirs.fileno()],
-            env=os.environ | ENVIRONMENT,
+            env=os.environ | ENVIRONMENT | kernels,
             start_new_session=True,
         )
         theirs.close()
         self.arrivals = select.poll()
-        self.arrivals.register(self.pipe)
+        self.arrivals.register(self.pipe, select.POLLIN)
         # If we die, even by SIGKILL, this pipe closes, and the shell kills the worker and all
         # that it started. A thread in the worker could not: a kernel may hold the interpreter.
         self.guard = subprocess.Popen(
@@ -153,7 +157,9 @@ class Pool:
         queue = iter(tasks)
         while True:
             free = [i for i in range(self.jobs) if i not in self._busy()]
-            starting = [(self._worker(i), task) for i, task in zip(free, queue, strict=False)]
+            starting = [
+                (self._worker(i, task.guest), task) for i, task in zip(free, queue, strict=False)
+            ]
             for worker, task in starting:
                 worker.give(task, bases)
             if not (busy := self._busy()):
@@ -167,11 +173,13 @@ class Pool:
     def _busy(self) -> dict[int, _Worker]:
         return {slot: worker for slot, worker in self.workers.items() if worker.owed is not None}
 
-    def _worker(self, slot: int) -> _Worker:
-        if slot in self.workers and self.workers[slot].process.poll() is not None:
+    def _worker(self, slot: int, guest: str) -> _Worker:
+        """A worker serves one guest only, who may have changed a library's global settings."""
+        old = self.workers.get(slot)
+        if old and (old.guest != guest or old.process.poll() is not None):
             self.workers.pop(slot).close()
         if slot not in self.workers:
-            self.workers[slot] = _Worker()
+            self.workers[slot] = _Worker(guest)
         return self.workers[slot]
 
     def close(self) -> None:

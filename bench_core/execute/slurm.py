@@ -5,7 +5,7 @@ import pickle
 import shutil
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from bench_core.execute.options import Execution
 from bench_core.execute.queue import JOB_NAME, note_jobs, queued, slurm_folder
 from bench_core.files import locked, publish
 from bench_core.plan.grid import Plan
-from bench_core.plan.pending import Pending
+from bench_core.plan.pending import Pending, is_current
 from bench_core.plan.tasks import Task
 from bench_core.store.folder import Store
 from bench_core.store.records import Failure
@@ -46,8 +46,8 @@ def pack(tasks: list[Task], seconds: list[float], slurm: Slurm) -> list[list[Tas
 
 
 def run_on_slurm(
-    plan: Plan, todo: Pending, store: Store, how: Execution, force: bool
-) -> Iterator[Event]:
+    plan: Plan, todo: Pending, store: Store, how: Execution
+) -> Generator[Event, None, None]:
     if not shutil.which("sbatch"):
         raise UserError("--executor slurm needs SLURM's sbatch, which is not on the PATH.")
     with locked(slurm_folder(store) / "submitting.lock"):
@@ -55,12 +55,15 @@ def run_on_slurm(
         tasks = []
         for task in todo.tasks:
             free = [e for e in task.evaluations if e.key not in held]
-            free = [e for e in free if force or not store.record(e.key)]
+            free = [e for e in free if task.forced_run or not is_current(e.key, store)]
             tasks += [replace(task, evaluations=tuple(free))] if free else []
+            for evaluation in free:  # so that a lost job is not blamed on an earlier fault
+                if not store.record(evaluation.key):
+                    store.failure_path(evaluation.key).unlink(missing_ok=True)
         # With no record to go by, guess generously.
         seconds = [todo.seconds(task) or 5 + task.size / 50 for task in tasks]
         packs = pack(tasks, seconds, plan.slurm)
-        held |= _submit(packs, plan, store, how, force) if packs else {}
+        held |= _submit(packs, plan, store, how) if packs else {}
     log.warning(
         "Submitted %d SLURM jobs; %d were queued already. They go on if you leave: "
         "`bench status` follows them, and `bench report` makes the tables.",
@@ -71,9 +74,7 @@ def run_on_slurm(
         yield from _follow(todo.keys, held, store)
 
 
-def _submit(
-    packs: list[list[Task]], plan: Plan, store: Store, how: Execution, force: bool
-) -> dict[str, str]:
+def _submit(packs: list[list[Task]], plan: Plan, store: Store, how: Execution) -> dict[str, str]:
     folder, slurm = slurm_folder(store), plan.slurm
     for key, base in plan.bases.items():
         publish(folder / f"images-{key}.pickle", pickle.dumps(base))
@@ -92,7 +93,7 @@ def _submit(
     )
     try:
         with executor.batch():
-            arguments = (store.folder.absolute(), slurm.cpus, how.timeout_s, force)
+            arguments = (store.folder.absolute(), slurm.cpus, how.timeout_s)
             jobs = [executor.submit(_run_pack, tasks, *arguments) for tasks in packs]
     except submitit.core.utils.FailedJobError as error:
         raise UserError(f"SLURM refused the jobs: {str(error).strip()}") from error
@@ -104,16 +105,14 @@ def _submit(
     return {key: job for job, held in keys.items() for key in held}
 
 
-def _run_pack(
-    tasks: list[Task], folder: Path, cpus: int, timeout_s: float | None, force: bool
-) -> None:
+def _run_pack(tasks: list[Task], folder: Path, cpus: int, timeout_s: float | None) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would ignore scancel
     store = Store(folder)
     bases = {
         key: pickle.loads((slurm_folder(store) / f"images-{key}.pickle").read_bytes())
         for key in {key for task in tasks for key in task.bases}
     }
-    for _ in stored(run_here(tasks, bases, store, cpus, timeout_s, force), store):
+    for _ in stored(run_here(tasks, bases, store, cpus, timeout_s), store):
         pass
 
 
@@ -123,8 +122,8 @@ def _follow(keys: list[str], jobs: dict[str, str], store: Store) -> Iterator[Eve
     while True:
         held = queued(store)
         for key in (key for key in keys if key not in held):
-            if (failure := store.failure(key)) or store.record(key):
-                yield Finished(key, failed=bool(failure))
+            if (done := is_current(key, store)) or store.failure(key):
+                yield Finished(key, failed=not done)
             else:
                 reason = f"SLURM job {jobs.get(key)} was cancelled or ran out of time or memory"
                 yield Failed(key, Failure(reason, f"Its log is in {slurm_folder(store)}/logs."))

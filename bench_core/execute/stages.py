@@ -5,7 +5,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,18 +14,23 @@ import numpy as np
 from bench_core.errors import UserError
 from bench_core.plan.tasks import Stage
 from bench_core.registry.signature import is_factory
+from bench_core.registry.targets import fingerprint
 from bench_core.sdk import Array, Data, Decision, Features
 
 T = TypeVar("T")
 
 
-def timed(seed: int, work: Callable[[], T]) -> tuple[T, float]:
-    """The result and its seconds without numba's compilation. The global generators are seeded
-    first, so that a model which uses them does not depend on what ran before."""
+def seed_globals(seed: int) -> None:
+    """Makes a model that uses the global generators independent of what ran before."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
+
+
+def timed(seed: int, work: Callable[[], T]) -> tuple[T, float]:
+    """The seeded work's result, and its seconds without numba's compilation."""
+    seed_globals(seed)
     compiling: list[float] = []
     events = sys.modules.get("numba.core.event")
     with events.install_timer("numba:compiler_lock", compiling.append) if events else nullcontext():
@@ -42,9 +47,21 @@ def build(stage: Stage, target: Any, seed: int, device: str, shape: tuple[int, .
     if is_factory(target):
         return target(**copy.deepcopy(arguments))
     model = copy.deepcopy(target)
-    for name, value in arguments.items():
-        setattr(model, name, value)
-    return model
+    if not arguments:
+        return model
+    if hasattr(model, "set_params"):
+        model.set_params(**arguments)
+        return model
+    # Its constructor may have derived state from the arguments, so it must run again.
+    names = (*stage.signature.parameters, *stage.signature.supplied)
+    own = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    with suppress(TypeError):
+        if fingerprint(type(model)(**own))[0] == fingerprint(model)[0]:
+            return type(model)(**own | arguments)
+    raise UserError(
+        f"The {stage.name} object cannot be made again with another {' and '.join(arguments)}. "
+        "Pass its class, with its parameters in `set`."
+    )
 
 
 def feed(model: Any, data: Data) -> Any:

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 from bench_core.data.base import Base
 from bench_core.execute.evaluate import Job
 from bench_core.execute.events import Event, Notice, Working
+from bench_core.execute.inputs import Inputs
 from bench_core.plan.tasks import Task
 from bench_core.sdk import reporting
 
@@ -54,6 +55,7 @@ def serve(parent: Connection) -> None:
     reporting.listeners.append(reporter.progress)
     logging.getLogger("spikegrid").addHandler(reporter)
     bases: dict[str, Base] = {}
+    inputs = Inputs()
     while True:
         task: Task
         task, new_bases = parent.recv()
@@ -61,7 +63,7 @@ def serve(parent: Connection) -> None:
         reporter.task = str(task)
         reporter.announce("starting")
         reporter.send(Working(reporter.text))  # the time limit counts from here
-        for outcome in Job(task, bases, reporter.announce).run():
+        for outcome in Job(task, bases, inputs, reporter.announce).run():
             reporter.send(outcome)
         reporter.send(None)
 

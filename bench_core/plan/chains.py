@@ -1,7 +1,7 @@
 """Turns a model's name into a chain of stages whose kinds fit."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 from bench_core.errors import UserError, unknown
@@ -37,7 +37,8 @@ def make_stage(target: Any, catalog: Catalog) -> Stage:
     elif isinstance(target, str):
         name = target.rpartition(":")[2]
     else:
-        name = getattr(target, "__name__", type(target).__name__)
+        named = target.func if isinstance(target, partial) else target
+        name = getattr(named, "__name__", type(named).__name__)
     code = resolve(target)
     read = signature(name, code)
     if not role and "transform" in read.methods and "predict" not in read.methods:
@@ -131,6 +132,6 @@ def check_chain(name: str, chain: Chain) -> None:
                     f"{stage.name} needs a value for {parameter}. Give it a default, "
                     f"or pass --set {stage.name}.{parameter}=VALUE."
                 )
-    for stage, _ in pairwise(chain):
+    for stage in chain[:-1]:
         if "transform" not in stage.signature.methods:
             raise UserError(f"{name} ({path}): {stage.name} has no transform, so it must be last.")

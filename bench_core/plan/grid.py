@@ -99,7 +99,7 @@ class _Grid:
         self.suite, self.request, self.library = named.suite, request, library
         self.cells: list[PlannedCell] = []
         self.tasks: list[Task] = []
-        self.salt = uuid.uuid4().hex if request.force else ""
+        self.forced_run = uuid.uuid4().hex if request.force else ""
         self.order = lru_cache(maxsize=64)(
             lambda base, seed: training_order(base.labels["train"], seed)
         )
@@ -126,9 +126,9 @@ class _Grid:
                     self.cells.append(PlannedCell(*place, key, refusal or mismatch))
                     evaluations += [Evaluation(key, test, what)] if key else []
                 if evaluations:
-                    fit_key = digest(METHOD, images, train.ingredients(""), seed, self.salt)
+                    fit_key = digest(METHOD, images, train.ingredients(""), seed)
                     fit = (model.info.label, model.candidates, train, size, seed, request.device)
-                    self.tasks.append(Task(*fit, fit_key, tuple(evaluations)))
+                    self.tasks.append(Task(*fit, fit_key, self.forced_run, tuple(evaluations)))
 
     def _sizes(self, model: Competitor, base: Base) -> Iterator[tuple[int, str]]:
         """Each size, with the reason to skip it if there is one."""

@@ -16,7 +16,7 @@ RUNS_SEARCHED = 20  # how far back to look for a cell's last result
 @dataclass(frozen=True)
 class Pending:
     run: Run  # with the reason in each stale cell
-    tasks: list[Task]  # largest first, each with its missing evaluations only
+    tasks: list[Task]  # each with its missing evaluations only
     timings: dict[str, dict[int, tuple[float, float]]]  # by model and size: fit and predict seconds
 
     @property
@@ -32,13 +32,25 @@ class Pending:
         return fit_s * task.size / size + predict_s * len(task.evaluations)
 
 
+def edited_files(record: Record, store: Store) -> list[str]:
+    """The files that its model read, and that are here now with other content."""
+    return [
+        path for path, then in record.files.items() if store.file_digest(path) not in (then, None)
+    ]
+
+
+def is_current(key: str, store: Store) -> bool:
+    record = store.result(key)
+    return record is not None and not edited_files(record, store)
+
+
 def pending(plan: Plan, store: Store, force: bool) -> Pending:
     tasks, missing = [], {}
     for task in plan.tasks:
         todo = [
             evaluation
             for evaluation in task.evaluations
-            if evaluation.key not in missing and (force or not store.record(evaluation.key))
+            if evaluation.key not in missing and (force or not is_current(evaluation.key, store))
         ]
         missing |= {evaluation.key: evaluation for evaluation in todo}
         tasks += [replace(task, evaluations=tuple(todo))] if todo else []
@@ -49,10 +61,13 @@ def pending(plan: Plan, store: Store, force: bool) -> Pending:
         record = earlier.get(cell[:5]) or (store.record(cell.key) if cell.key else None)
         if record and record.key != cell.key:
             cell = cell._replace(reason=changes(record.ingredients, missing[cell.key].ingredients))
+        elif record and (edited := edited_files(record, store)):
+            cell = cell._replace(reason=f"{', '.join(edited)} changed")
         if record and record.fit_s is not None and record.predict_s is not None:
             timings[cell.model][cell.train_size] = (record.fit_s, record.predict_s)
         cells.append(cell)
-    tasks.sort(key=lambda task: -task.size)  # so that no long task starts last
+    # A worker is replaced between guests. Within each, no long task should start last.
+    tasks.sort(key=lambda task: (task.guest, -task.size))
     return Pending(plan.run.model_copy(update={"cells": cells}), tasks, timings)
 
 

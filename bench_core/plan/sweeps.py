@@ -11,6 +11,7 @@ from bench_core.errors import UserError, unknown
 from bench_core.plan.chains import Definition, check_chain, define, valid_values
 from bench_core.plan.tasks import Chain
 from bench_core.registry.catalog import Catalog
+from bench_core.registry.loader import refuse_nested_run
 from bench_core.store.results import ModelInfo
 from bench_core.suite.request import Request
 from bench_core.suite.schema import ModelSpec, Suite
@@ -29,6 +30,7 @@ class Competitor:
 
 
 def competitors(suite: Suite, request: Request, catalog: Catalog) -> list[Competitor]:
+    refuse_nested_run()
     models = _definitions(suite, request, catalog)
     names = {model.name for model in models}
     for settings in (request.set, {} if request.models else suite.set):

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from bench_core.data.names import Recipe
+from bench_core.files import digest
 from bench_core.registry.signature import Signature
-from bench_core.registry.sources import Code
+from bench_core.registry.sources import OURS, Code
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class Task:
     size: int
     seed: int
     device: str
-    fit_key: str  # of the training images, and of this run if it must reuse nothing
+    fit_key: str  # of the training images
+    forced_run: str  # if set, no fit of another run may be reused
     evaluations: tuple[Evaluation, ...]
 
     @property
@@ -73,6 +75,17 @@ class Task:
     @property
     def bases(self) -> set[str]:
         return {self.train.base, *(evaluation.test.base for evaluation in self.evaluations)}
+
+    @cached_property
+    def codes(self) -> dict[str, Code]:
+        return {stage.code.key: stage.code for chain in self.candidates.values() for stage in chain}
+
+    @cached_property
+    def guest(self) -> str:
+        """A digest of its code that is not Spikegrid's own, or "" if there is none."""
+        sources = (item for code in self.codes.values() for item in code.digests.items())
+        theirs = sorted({item for item in sources if not item[0].startswith(OURS)})
+        return digest(theirs) if theirs else ""
 
     def __str__(self) -> str:
         return f"{self.model} on {self.size:,} of {self.train.name}, seed {self.seed}"

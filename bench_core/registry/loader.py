@@ -15,10 +15,11 @@ from types import ModuleType
 from typing import Any
 
 from bench_core.errors import UserError, unknown
-from bench_core.files import digest
+from bench_core.files import publish
+from bench_core.folders import cache_dir
 from bench_core.registry.sources import Code, home, is_installed, locate, source_digest, version
 
-_shipped_modules: dict[str, dict[str, ModuleType]] = {}
+_active: list[dict[str, str]] = []  # the paths of the shipped code that is imported now
 _imported_digests: dict[str, str] = {}
 
 
@@ -51,11 +52,13 @@ class _Shipped(MetaPathFinder, SourceLoader):
 
 
 @contextmanager
-def imported(code: Code, once: bool = False) -> Iterator[Any]:
-    """The object that `code` names. Its shipped modules stand in `sys.modules` only meanwhile,
-    so two models may each have their own `utils.py`. They are kept for the next call, unless
-    this one is just for `once`."""
-    if not code.shipped:
+def imported(code: Code) -> Iterator[Any]:
+    """The object that `code` names.
+
+    Its shipped modules are run afresh, and stand in `sys.modules` only meanwhile. So no state
+    passes from one fit to the next, and two models may each have their own `utils.py`.
+    """
+    if not code.shipped or (_active and _active[-1] == code.paths):
         yield _fetch(code)
         return
     tops = {name.partition(".")[0] for name in code.shipped}
@@ -66,18 +69,37 @@ def imported(code: Code, once: bool = False) -> Iterator[Any]:
             names += [name for name in list(sys.modules) if name.startswith(packages)]
         return {name: sys.modules.pop(name) for name in names}
 
-    kept = {} if once else _shipped_modules.setdefault(digest(code.digests, code.paths), {})
-    finder, others, search_path = _Shipped(code), take_out(), list(sys.path)
-    sys.modules.update(kept)
+    for_children = _folders(code)
+    finder, others, search_path, argv = _Shipped(code), take_out(), list(sys.path), sys.argv
     sys.meta_path.insert(0, finder)
-    sys.path += [str(root) for root in code.roots]  # for compiled extensions
+    sys.path += for_children
+    sys.argv = argv[:1]  # for a file that parses its command line when imported
+    _active.append(code.paths)
     try:
         yield _fetch(code)
     finally:
-        kept.update(take_out())
+        _active.pop()
+        take_out()
         sys.modules.update(others)
         sys.meta_path.remove(finder)
-        sys.path[:] = search_path
+        sys.path[:], sys.argv = search_path, argv
+
+
+def _folders(code: Code) -> list[str]:
+    """Where compiled extensions, and a model's own child processes, find its modules."""
+    folders, file = list(code.roots), Path(code.paths.get(code.module, ""))
+    if "." not in code.module and file.stem not in (code.module, "__init__", ""):  # my-net.py
+        folders.append(cache_dir() / "renamed" / code.key)
+        publish(folders[-1] / f"{code.module}.py", code.shipped[code.module])
+    return list(map(str, folders))
+
+
+def refuse_nested_run() -> None:
+    if _active:
+        raise UserError(
+            "A model's file starts a run when it is imported. "
+            'Put that call under `if __name__ == "__main__":`.'
+        )
 
 
 def _fetch(code: Code) -> Any:

@@ -7,8 +7,9 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from bench_core.cache import remember
@@ -119,6 +120,9 @@ def _read(target: Any) -> Signature:
             parameters[argument.name] = Parameter(
                 _json_or_none(default), required, AT_TEST in marks, " ".join(words)
             )
+    if not factory and hasattr(target, "get_params"):  # the steps of a scikit-learn pipeline
+        nested = [name for name in target.get_params() if "__" in name]
+        parameters |= dict.fromkeys(nested, Parameter(None, False, False, ""))
     takes = getattr(target, "takes", Features)
     verbs = {"fit", "predict", "transform"}
     return Signature(
@@ -127,6 +131,8 @@ def _read(target: Any) -> Signature:
         any(argument.kind is argument.VAR_KEYWORD for argument in arguments),
         takes if isinstance(takes, tuple) else get_args(takes) or (takes,),
         getattr(target, "gives", Features),
-        frozenset(v for v in verbs if inspect.isroutine(target) or hasattr(target, v)),
+        frozenset(
+            v for v in verbs if isinstance(target, FunctionType | partial) or hasattr(target, v)
+        ),
         inspect.cleandoc(_constructor(target).__doc__ or ""),
     )

@@ -1,7 +1,6 @@
 """Joins a run with its records, and computes each cell's metrics."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from functools import reduce
 from operator import add
 
@@ -14,11 +13,11 @@ from bench_core.store.results import Cell, Results
 from bench_core.store.runs import PlannedCell, Run
 
 
-def collect(run: Run, store: Store, failed: Collection[str] = ()) -> Results:
-    """The run's cells as they stand. Those in `failed` count as failed despite an older record."""
+def collect(run: Run, store: Store) -> Results:
+    """The run's cells as they stand."""
     cells, provenance = [], defaultdict(set)
     for planned in run.cells:
-        record = store.record(planned.key) if planned.key and planned.key not in failed else None
+        record = store.result(planned.key) if planned.key else None
         cells.append(_measured(planned, record) if record else _unmeasured(planned, store))
         for name, value in record.provenance.items() if record else ():
             provenance[name].add(value)

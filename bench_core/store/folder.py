@@ -8,10 +8,11 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from bench_core.files import digest, is_locked, locked, publish
+from bench_core.files import digest, file_digest, is_locked, locked, publish
 from bench_core.store.records import Failure, Record, check_format, decode
 from bench_core.store.runs import Run
 
@@ -24,12 +25,13 @@ class Store:
         self.folder = Path(folder).expanduser()
         self._records: dict[str, Record] = {}
         self._reported: set[Path] = set()
+        self.file_digest = cache(lambda path: file_digest(Path(path)))  # of files that records name
 
     def record_path(self, key: str) -> Path:
         return self.folder / f"records/{key[:2]}/{key}.json.gz"
 
     def failure_path(self, key: str) -> Path:
-        return self.folder / "failures" / f"{key}.txt"
+        return self.folder / f"failures/{key}.txt"
 
     def record(self, key: str) -> Record | None:
         """The record, if a sound one is there."""
@@ -42,9 +44,21 @@ class Store:
                 self._records[key] = record
         return self._records.get(key)
 
+    def result(self, key: str) -> Record | None:
+        """The record, unless a later attempt at its cell has failed."""
+        record = self.record(key)
+        with suppress(OSError):
+            if (
+                record
+                and self.failure_path(key).stat().st_mtime >= self.record_path(key).stat().st_mtime
+            ):
+                return None
+        return record
+
     def save_record(self, key: str, content: bytes) -> None:
         publish(self.record_path(key), content)
         self._records.pop(key, None)
+        self.failure_path(key).unlink(missing_ok=True)
 
     def failure(self, key: str) -> Failure | None:
         with self._reading(self.failure_path(key)):
@@ -56,10 +70,6 @@ class Store:
     def save_failure(self, key: str, failure: Failure) -> None:
         text = f"{failure.reason}\n\n{failure.details}"
         publish(self.failure_path(key), text.encode(errors="replace"))
-
-    def forget_failures(self, keys: Iterable[str]) -> None:
-        for key in {path.stem for path in self.folder.glob("failures/*.txt")}.intersection(keys):
-            self.failure_path(key).unlink(missing_ok=True)
 
     def suites(self) -> list[str]:
         return sorted({unquote(path.parent.name) for path in self.folder.glob("runs/*/*.json")})

@@ -20,6 +20,7 @@ class Record:
 
     key: str
     ingredients: dict[str, str]  # what the key is the digest of
+    files: dict[str, str] = field(default_factory=dict)  # digests of the user's files that it read
     skipped: str = ""  # why the model cannot serve this data
     chosen: str = ""
     fit_s: float | None = None

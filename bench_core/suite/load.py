@@ -111,12 +111,9 @@ def _anchored(suite: Suite, folder: Path) -> Suite:
     """Makes the paths in a suite relative to its file."""
 
     def anchor(text: str) -> str:
-        head = re.split(r"[+:]", text)[0]
-        looks_like_path = head.endswith(".py") or os.sep in head or "." in head.partition("@")[0]
-        here = folder == Path() or text.startswith("~")
-        if here or not looks_like_path or not (folder / head).exists():
-            return text
-        return str(folder / text)
+        heads = [text, *(text[: cut.start()] for cut in re.finditer("[+:]", text))]
+        found = any(re.search("[./]", head) and (folder / head).exists() for head in heads)
+        return str(folder / text) if found and folder != Path() else text
 
     def walk(value: Any) -> Any:
         if isinstance(value, dict):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench_core.errors import UserError
 from bench_core.registry.catalog import Catalog
 from bench_core.suite.load import NamedSuite, checked, load_suite
@@ -34,8 +36,10 @@ class Request:
 
     def __post_init__(self) -> None:
         for name in ("models", "add_models", "train", "test", "sizes", "plugins"):
-            if not isinstance(value := getattr(self, name), list | tuple | range):
-                object.__setattr__(self, name, [value])
+            value = getattr(self, name)
+            listed = isinstance(value, list | tuple | range | np.ndarray)
+            object.__setattr__(self, name, list(value) if listed else [value])
+        object.__setattr__(self, "set", {k: _plain(k, value) for k, value in self.set.items()})
 
     def open(self) -> tuple[NamedSuite, Catalog]:
         """The suite with its grid changed as asked, and the plugins that it may use."""
@@ -59,6 +63,22 @@ class Request:
         valid = checked(asked, "Options")
         suite = named.suite.model_copy(update={key: getattr(valid, key) for key in asked})
         return NamedSuite(named.name, suite, named.citation), catalog
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A setting without NumPy's types. It must be fit for a key and a table."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | range | tuple):
+        return (tuple if isinstance(value, tuple) else list)(_plain(name, each) for each in value)
+    if isinstance(value, dict):
+        return {key: _plain(name, each) for key, each in value.items()}
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise UserError(
+        f"{name} cannot be set to a {type(value).__name__}: settings are numbers, text and lists. "
+        "Pass a model object that was made with it."
+    )
 
 
 def parse_settings(texts: Sequence[str]) -> dict[str, list[Any]]:

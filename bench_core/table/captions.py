@@ -89,7 +89,7 @@ def model_note(model: ModelInfo) -> str:
     at_test = {
         name: value
         for name, value in model.at_test.items()
-        if name not in model.swept and name not in changed
+        if value is not None and name not in model.swept and name not in changed
     }
     parts = [
         sentence(model.note),

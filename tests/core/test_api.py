@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -49,3 +50,38 @@ def test_a_class_in_a_script_is_cached_until_it_changes(project):
 def test_a_misspelt_option_is_named(project):
     with pytest.raises(UserError, match="Did you mean 'sizes'"):
         bench_core.run("table1", size=100)
+
+
+class Derived:
+    def __init__(self, label=0, seed=0):
+        self.label, self.seed, self.answer = label, seed, (label + seed) % 3
+
+    def fit(self, X, y):
+        pass
+
+    def predict(self, X):
+        return [self.answer] * len(X)
+
+
+def test_an_object_is_made_again_for_each_value_and_seed(project):
+    bench_core.run(models=Derived(), set={"label": np.arange(2)}, **GRID | {"seeds": 2})
+    assert sorted(labels[0] for labels in project.records().values()) == [0, 1, 1, 2]
+    altered = Derived()
+    altered.answer = 2
+    assert "Pass its class" in bench_core.run(models=altered, **GRID).reason[0]
+
+
+def test_a_setting_changed_after_import_is_refused(project, monkeypatch):
+    project.write("tweaked.py", "import means\nK = 1\nclass Net(means.Means): pass")
+    monkeypatch.syspath_prepend(project.folder)
+    import tweaked
+
+    del sys.modules["means"]
+    tweaked.K = 2
+    with pytest.raises(UserError, match=r"tweaked\.K is 2 here, but 1 in its file"):
+        bench_core.run(models=tweaked.Net, **GRID)
+
+
+def test_a_file_that_starts_a_run_when_imported_is_told_so(project):
+    project.write("script.py", SCRIPT.format(shift=0))
+    assert "__main__" in project.run("--model", "script.py:Shifted", status=2)[1]

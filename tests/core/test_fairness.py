@@ -113,7 +113,8 @@ class Early:
         self.inner.fit(code.flat.clip(0, 30), y)
     def predict(self, code):
         silent = np.isinf(code.flat).all(1)
-        return Decision((self.inner.predict(code.flat.clip(0, 30)) + self.shift) % 3, silent, ~silent)
+        labels = self.inner.predict(code.flat.clip(0, 30))
+        return Decision((labels + self.shift) % 3, silent, ~silent)
 
 @hookimpl
 def bench_extractors():

@@ -146,3 +146,92 @@ def test_clean_frees_the_cache_and_nothing_else(project, monkeypatch):
     project.bench("clean")
     assert not Path("spikegrid-cache").exists()
     assert "0 computed" in project.run(*MEANS, "--test", "rot")[1]
+
+
+READS = """
+from pathlib import Path
+from means import Means
+
+class Reads(Means):
+    def fit(self, X, y):
+        self.shift = int(Path(__file__).with_name("shift.txt").read_text())
+        super().fit(X, y)
+
+    def predict(self, X):
+        return (super().predict(X) + self.shift) % 3
+"""
+
+
+def right(project):
+    return [float(row["accuracy"]) > 0.6 for row in project.rows()]
+
+
+def test_a_file_that_the_model_reads_counts_too(project):
+    for folder, shift in (("a", "0"), ("b", "1")):
+        project.write(f"{folder}/net.py", READS)
+        project.write(f"{folder}/shift.txt", shift)
+    both = ["--model", "a/net.py:Reads", "--model", "b/net.py:Reads"]
+    project.run(*both)
+    assert right(project) == [True, False]
+    project.write("b/shift.txt", "0")
+    assert "1 stale: b/shift.txt changed" in project.run(*both, "--dry-run")[0]
+    assert "1 computed, 1 cached" in project.run(*both)[1]
+    assert right(project) == [True, True]
+
+
+def test_force_replaces_cached_fits_and_its_failures_are_retried(project, monkeypatch):
+    stage = """
+        import os
+        class Scale:
+            def fit(self, X, y):
+                self.by = float(os.environ["SCALE"])
+            def transform(self, X):
+                return X * self.by
+        """
+    project.write("scale.py", stage)
+    project.write("adhoc.toml", '[model.x]\nchain = ["scale.py:Scale", "means.py:Means"]')
+    for scale, options, status in (("0", [], 0), ("x", ["--force"], 1), ("1", [], 0)):
+        monkeypatch.setenv("SCALE", scale)
+        project.run("--suite", "adhoc.toml", *options, status=status)
+    monkeypatch.setenv("SCALE", "0")
+    project.run("--suite", "adhoc.toml", "--test", "basic", "--test", "noise@0")
+    assert right(project) == [True, True]
+
+
+def test_an_import_that_no_key_covers_fails_its_cell(project):
+    hidden = "import sys; sys.path.append('lib'); import far; super().fit(X, y)"
+    project.write(
+        "net.py", f"from means import *\nclass Net(Means):\n def fit(self, X, y): {hidden}"
+    )
+    project.write("lib/far.py", "")
+    assert (
+        "far.py was imported" in project.run("--model", "net.py:Net", "--seeds", "2", status=1)[1]
+    )
+    assert [row["status"] for row in project.rows()] == ["failed", "failed"]
+
+
+def test_numbas_own_cache_serves_no_old_helper(project):
+    kernel = "import numba, helper\n@numba.njit(cache=True)\ndef shift(): return helper.SHIFT\n"
+    project.write("mine.py", kernel + MINE.replace("helper.SHIFT", "shift()"))
+    for shift in (0, 1):
+        project.write("helper.py", f"SHIFT = {shift}")
+        project.run("--model", "mine.py:Mine")
+        assert right(project) == [shift == 0]
+
+
+def test_no_state_passes_between_fits_or_models(project):
+    source = """
+        import itertools, os
+        from means import Means
+
+        calls = itertools.count()
+        intruded = os.environ.setdefault(f"GUEST_{os.getpid()}", __name__) != __name__
+
+        class Net(Means):
+            def predict(self, X):
+                return (super().predict(X) + next(calls) // 2 + intruded) % 3
+        """
+    for name in ("one.py", "two.py"):
+        project.write(name, source)
+    project.run("--model", "one.py:Net", "--model", "two.py:Net", "--seeds", "2")
+    assert right(project) == [True] * 4

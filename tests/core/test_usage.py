@@ -133,3 +133,23 @@ words = st.from_regex("[a-e][a-z-]{0,5}", fullmatch=True)
 @given(st.lists(st.integers(-99, 99) | st.floats(allow_nan=False) | words, min_size=1))
 def test_values_are_read_as_they_were_written(values):
     assert parse_settings([f"a.b = {', '.join(map(str, values))}"]) == {"a.b": values}
+
+
+def test_a_script_with_a_hyphen_a_parser_and_child_processes_runs(project):
+    source = """
+        import argparse, multiprocessing
+        from means import Means
+
+        argparse.ArgumentParser().parse_args()
+
+        def same(X):
+            return X
+
+        class Net(Means):
+            def fit(self, X, y):
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    super().fit(pool.apply(same, [X]), y)
+        """
+    project.write("my-net.py", source)
+    project.run("--model", "my-net.py:Net", "--timeout", "60")
+    assert float(project.rows()[0]["accuracy"]) > 0.6

@@ -152,20 +152,7 @@ class Tempotron:
         return Trace(times, self.weights_[:, shown][events.afferents].T @ psps, THRESHOLD)
 
     def _intervals(self, data: Spikes, seed: int) -> Intervals:
-        events = _sorted(data) if isinstance(data, Latencies) else as_events(data, seed)
+        events = as_events(data, seed)
         if len(events.afferents) and events.afferents.view(np.uint32).max() >= events.width:
             raise UserError(f"The spikes name afferents outside 0 to {events.width - 1}.")
         return membrane.intervals(events, self.neuron, self.duration_ms(data.window_ms))
-
-
-def _sorted(code: Latencies) -> Events:
-    """`as_events` by NumPy's SIMD sort. Floats from 0 up sort as their bits do, so each spike
-    becomes one integer: its time, then its afferent."""
-    keys = np.empty((len(code), code.width, 2), "<u4")
-    keys[..., 0] = np.arange(code.width)
-    keys[..., 1] = np.abs(code.flat.clip(0)).view(np.uint32)
-    keys.view("<u8").sort(axis=1)
-    times, afferents = keys[..., 1].view("<f4"), keys[..., 0]
-    fired = np.isfinite(times)
-    starts = np.concatenate(([0], np.cumsum(np.count_nonzero(fired, axis=1))))
-    return Events(starts, times[fired], afferents[fired], code.width, code.window_ms)
