@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from bench_core.plan.grid import Plan
-from bench_core.plan.tasks import Task
+from bench_core.plan.tasks import Evaluation, Task
 from bench_core.store.folder import Store
 from bench_core.store.records import Record
 from bench_core.store.runs import Run
@@ -45,7 +45,8 @@ def is_current(key: str, store: Store) -> bool:
 
 
 def pending(plan: Plan, store: Store, force: bool) -> Pending:
-    tasks, missing = [], {}
+    tasks: list[Task] = []
+    missing: dict[str, Evaluation] = {}
     for task in plan.tasks:
         todo = [
             evaluation

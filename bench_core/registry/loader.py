@@ -23,7 +23,7 @@ _active: list[dict[str, str]] = []  # the paths of the shipped code that is impo
 _imported_digests: dict[str, str] = {}
 
 
-class _Shipped(MetaPathFinder, SourceLoader):
+class _Shipped(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     """Serves modules from the text that a `Code` carries."""
 
     def __init__(self, code: Code) -> None:

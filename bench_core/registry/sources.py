@@ -92,8 +92,8 @@ def home(package: str) -> list[Path]:
         spec = PathFinder.find_spec(package)
     if spec is None:
         return []
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-    return [Path(str(place)).parent for place in places]
+    places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    return [Path(place).parent for place in places]
 
 
 def is_installed(path: Path) -> bool:

@@ -122,7 +122,7 @@ def _as_saved(code: Code) -> Code:
 
 
 def fingerprint(target: object) -> tuple[str, set[str]]:
-    """A digest of an object that is the same in the next session, and the modules it uses."""
+    """A digest of an object that is the same in another process, and the modules it uses."""
     import cloudpickle
 
     modules: set[str] = set()

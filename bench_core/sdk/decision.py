@@ -27,7 +27,7 @@ def winner_take_all(scores: Array, seeds: Array, tiebreak: Array | None = None) 
     `seeds` (see `sample_seeds`), so that no class gains from its position.
     """
     best = scores == scores.max(axis=1, keepdims=True)
-    silent = ~scores.any(axis=1)
+    silent = np.count_nonzero(scores, axis=1) == 0
     tied = (best.sum(axis=1) > 1) & ~silent
     if tiebreak is not None:
         ranked = np.where(best, tiebreak, -np.inf)

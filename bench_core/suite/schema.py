@@ -11,7 +11,7 @@ def _flattened(table: Any, prefix: str = "") -> Any:
     """Undoes TOML's nesting of unquoted dotted keys."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = isinstance(value, dict)
         flat.update(_flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value})

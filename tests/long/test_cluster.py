@@ -83,7 +83,8 @@ def expected(project, shared_cache):
     project.write("gated.py", GATED.format(gate=str(project.folder / "gate")))
     project.run(*GRID, "--jobs", "2", "--results", "local", "--force")
     Path("gate").touch()
-    assert len(found := project.records("local")) == 24
+    found = project.records("local")
+    assert len(found) == 24
     return found
 
 
