@@ -21,8 +21,8 @@ def develop(session: nox.Session) -> None:
     session.install("-e", ".[dev,cluster]")
 
 
-def benchmark(session: nox.Session, name: str) -> None:
-    session.run("python", "-m", f"benchmarks.{name}", env=ONE_THREAD)
+def benchmark(session: nox.Session, name: str, *arguments: str) -> None:
+    session.run("python", "-m", f"benchmarks.{name}", *arguments, env=ONE_THREAD)
 
 
 @contextmanager
@@ -93,6 +93,13 @@ def speed(session: nox.Session) -> None:
     session.install("--no-deps", "spikingjelly==2.0.0", "loguru", "bindsnet==0.3.4")
     for name in session.posargs or SPEED:
         benchmark(session, name)
+
+
+@nox.session
+def survey(session: nox.Session) -> None:
+    """Times every model on Fashion-MNIST, grey and in colour. `-- PATH` names a local copy."""
+    develop(session)
+    benchmark(session, "survey", *session.posargs)
 
 
 @nox.session

@@ -107,6 +107,7 @@ def _submit(packs: list[list[Task]], plan: Plan, store: Store, how: Execution) -
 
 def _run_pack(tasks: list[Task], folder: Path, cpus: int, timeout_s: float | None) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would ignore scancel
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # its notice of the time limit would kill workers
     store = Store(folder)
     bases = {
         key: pickle.loads((slurm_folder(store) / f"images-{key}.pickle").read_bytes())

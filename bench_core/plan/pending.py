@@ -67,8 +67,9 @@ def pending(plan: Plan, store: Store, force: bool) -> Pending:
         if record and record.fit_s is not None and record.predict_s is not None:
             timings[cell.model][cell.train_size] = (record.fit_s, record.predict_s)
         cells.append(cell)
-    # A worker is replaced between guests. Within each, no long task should start last.
-    tasks.sort(key=lambda task: (task.guest, -task.size))
+    # Users' own models first, each in one piece, as a worker is replaced between guests. Within
+    # each, no long task should start last.
+    tasks.sort(key=lambda task: (not task.guest, task.guest, -task.size))
     return Pending(plan.run.model_copy(update={"cells": cells}), tasks, timings)
 
 

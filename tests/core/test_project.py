@@ -71,7 +71,7 @@ def test_results_of_format_1_open_whole(project):
     frame = bench_core.load("adhoc", results=Path(__file__).parent / "stored" / "format-1")
     assert frame.status.tolist() == ["ok", "skipped", "failed", "skipped"]
     assert frame.n_test[0] == 1000
-    assert frame.accuracy[0] == ACCURACY
+    assert frame.accuracy[0] == 0.693
 
 
 def test_the_tutorial_works_as_written(project, shared_cache):

@@ -43,8 +43,9 @@ from means import Means
 class Gated(Means):
     def fit(self, X, y):
         if os.path.exists({gate!r}):
+            job = [os.environ.get(f"SLURM_ARRAY_{{part}}_ID") for part in ("JOB", "TASK")]
             with open({gate!r}, "a") as file:
-                print(os.environ.get("SLURM_JOB_ID", os.getppid()), file=file)
+                print("_".join(job) if all(job) else os.getppid(), file=file)
         while os.path.exists({gate!r}):
             time.sleep(0.05)
         super().fit(X, y)
@@ -53,8 +54,8 @@ GRID = ["--data", "mnist-5k", "--size", "100", "--seeds", "4", "--test", "basic"
 GRID += ["--model", "gated.py:Gated", "--model", "s1c1-snn", "--model", "csnn-brian2"]
 
 
-def until(condition):
-    deadline = time.monotonic() + 300
+def until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.3)
@@ -115,13 +116,13 @@ def test_slurm_finishes_after_a_cancelled_job(project, expected, slurm):
     _, err = project.run(*options, "--detach")
     assert "Submitted 2 SLURM jobs" in err  # twelve tasks, packed
     (job,) = until(Path("gate").read_text).split()
-    assert "JobArrayTaskLimit" in until(lambda: output("squeue", "--states=PD", "--format=%r"))
+    until(lambda: "JobArrayTaskLimit" in output("squeue", "--format=%r"))
     assert project.bench("status")[0].split("Gated")[1].split()[:2] == ["0", "8"]
     assert "Submitted 0 SLURM jobs; 2 were queued" in project.run(*options, "--detach")[1]
     waiting = project.start(*options)
     assert "Submitted 0" in waiting.stderr.readline()
     subprocess.run(["scancel", job], check=True)
-    until(lambda: job not in output("squeue", "--format=%A").split())
+    until(lambda: job not in output("squeue", "--format=%i").split(), seconds=60)
     Path("gate").unlink()
     _, err = waiting.communicate(timeout=600)
     assert (waiting.returncode, "cancelled" in err) == (1, True)
