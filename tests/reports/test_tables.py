@@ -156,7 +156,7 @@ def test_the_summary_of_the_papers_own_table():
 )
 def test_verdicts(accuracy, verdict, arrow):
     made = results(built_in("table1", sizes=1000))
-    made.cells = [replace(cell, accuracy=accuracy) for cell in made.cells]
+    made = replace(made, cells=[replace(cell, accuracy=accuracy) for cell in made.cells])
     found, place = tables(made), ("1,000", "basic", "basic", "csnn")
     row = [entries(found["reproduction"])[*place, x].text for x in ("paper", "interval", "verdict")]
     assert row == ["87.00", "81.6–91.0", verdict]
