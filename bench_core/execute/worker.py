@@ -2,9 +2,11 @@
 
 import faulthandler
 import logging
+import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from bench_core.data.base import Base
@@ -60,6 +62,8 @@ def serve(parent: Connection) -> None:
         task: Task
         task, new_bases = parent.recv()
         bases |= new_bases
+        with suppress(OSError):  # a cluster's machine may not have it
+            os.chdir(task.folder)
         reporter.task = str(task)
         reporter.announce("starting")
         reporter.send(Working(reporter.text))  # the time limit counts from here

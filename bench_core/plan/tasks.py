@@ -1,6 +1,7 @@
 """The units of work. They carry all that a worker needs but the base images."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -67,6 +68,7 @@ class Task:
     fit_key: str  # of the training images
     forced_run: str  # if set, no fit of another run may be reused
     evaluations: tuple[Evaluation, ...]
+    folder: str = field(default_factory=os.getcwd)  # the working folder of the run
 
     @property
     def keys(self) -> list[str]:
