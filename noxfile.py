@@ -97,8 +97,9 @@ def speed(session: nox.Session) -> None:
 
 @nox.session
 def survey(session: nox.Session) -> None:
-    """Times every model on Fashion-MNIST, grey and in colour. `-- PATH` names a local copy."""
-    develop(session)
+    """Times every model, reader and command on Fashion-MNIST. `-- PATH` names a local copy."""
+    session.install(".")
+    benchmark(session, "everyday", *session.posargs[:1])
     benchmark(session, "survey", *session.posargs)
 
 
