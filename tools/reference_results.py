@@ -13,6 +13,7 @@ from bench_core.store.folder import Store
 
 ROOT = Path(__file__).parents[1]
 RESULTS, REPORTS = ROOT / "results" / "reference", ROOT / "reports" / "reference"
+BULKY = ("way-", "confusion")  # figures that are committed for one suite only
 
 
 def adopt(suite: str, folder: Path) -> None:
@@ -24,7 +25,8 @@ def adopt(suite: str, folder: Path) -> None:
     publish(RESULTS / f"{suite}.json", results.info.model_dump_json(indent=1).encode() + b"\n")
     shutil.rmtree(REPORTS / f"{suite}-figures", ignore_errors=True)
     for name, content in render.files(results, ["figures"]).items():
-        publish(REPORTS / name, content)
+        if suite == "table1" or not Path(name).name.startswith(BULKY):
+            publish(REPORTS / name, content)
 
 
 def text_reports() -> dict[Path, bytes]:
