@@ -21,6 +21,7 @@ from bench_core.table.pivot import Place
 
 PANELS, LINES = 12, 14  # at most, in one figure
 MAX_TICKS = 8
+CLOSEST_LABELS = 0.06  # as a share of the axis: a tick that is closer has no label
 PAPER: dict[str, Any] = {"linestyle": "none", "mfc": "none", "markersize": 5, "mew": 0.8}
 
 
@@ -168,7 +169,12 @@ class _Chart:
             plot.xaxis.set_major_formatter("{x:g}")
         if not spaced or (len(places) <= MAX_TICKS and x != "level"):
             short = [text.replace(",000", "k") if x == "size" else text for text in places]
-            plot.set_xticks(list(places.values()), [wrapped(text, 12) for text in short])
+            along = plot.xaxis.get_transform().transform(list(places.values()))
+            roomy = np.diff(along, prepend=-np.inf) >= spaced * CLOSEST_LABELS * np.ptp(along)
+            labels = [
+                wrapped(text, 12) * bool(room) for text, room in zip(short, roomy, strict=True)
+            ]
+            plot.set_xticks(list(places.values()), labels)
         return places
 
     def _curve(self, plot: Plot, x: np.ndarray, line: list[Group], colour: int, dash: int) -> None:
