@@ -55,7 +55,7 @@ class Reservoir:
         """What is left out here shows as unknown."""
         return Costs(
             neurons=self.neurons,
-            synapses=np.count_nonzero(self.weights_) + self.readout_.size,
+            synapses=int(np.count_nonzero(self.weights_)) + self.readout_.size,
             bytes=self.weights_.nbytes + self.readout_.nbytes,
             spikes=self._counts(code).sum(axis=1).mean(),
         )
