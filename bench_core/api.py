@@ -76,7 +76,7 @@ def prepare(request: Request, how: Execution, results: str | Path) -> Prepared:
         raise UserError("--device cuda needs a GPU, and torch finds none here. Use --device cpu.")
     cache.prepare()
     plan, store = make_plan(request), Store(results)
-    return Prepared(how, store, plan, pending(plan, store, request.force))
+    return Prepared(how, store, plan, pending(plan, store))
 
 
 def check_reports_folder(folder: str | Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from bench_core.data.base import Base
 from bench_core.execute.events import Event, Failed, Finished, Notice, Recorded, Working
 from bench_core.execute.pool import Pool
-from bench_core.plan.pending import is_current
+from bench_core.plan.pending import needed
 from bench_core.plan.tasks import Task
 from bench_core.store.folder import Store
 
@@ -23,7 +23,7 @@ def run_here(
     overtaken: list[str] = []
 
     def still_needed(task: Task) -> bool:  # another run may share the folder
-        if task.forced_run or not all(is_current(key, store) for key in task.keys):
+        if needed(task, store):
             return True
         overtaken.extend(task.keys)
         return False

@@ -18,7 +18,7 @@ from bench_core.execute.options import Execution
 from bench_core.execute.queue import JOB_NAME, note_jobs, queued, slurm_folder
 from bench_core.files import locked, publish
 from bench_core.plan.grid import Plan
-from bench_core.plan.pending import Pending, is_current
+from bench_core.plan.pending import Pending, is_current, needed
 from bench_core.plan.tasks import Task
 from bench_core.store.folder import Store
 from bench_core.store.records import Failure
@@ -54,8 +54,7 @@ def run_on_slurm(
         held = queued(store)
         tasks = []
         for task in todo.tasks:
-            free = [e for e in task.evaluations if e.key not in held]
-            free = [e for e in free if task.forced_run or not is_current(e.key, store)]
+            free = [e for e in needed(task, store) if e.key not in held]
             tasks += [replace(task, evaluations=tuple(free))] if free else []
             for evaluation in free:  # so that a lost job is not blamed on an earlier fault
                 if not store.record(evaluation.key):

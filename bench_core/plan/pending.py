@@ -44,15 +44,16 @@ def is_current(key: str, store: Store) -> bool:
     return record is not None and not edited_files(record, store)
 
 
-def pending(plan: Plan, store: Store, force: bool) -> Pending:
+def needed(task: Task, store: Store) -> list[Evaluation]:
+    """The task's evaluations that have no current result, or all of them if its run is forced."""
+    return [e for e in task.evaluations if task.forced_run or not is_current(e.key, store)]
+
+
+def pending(plan: Plan, store: Store) -> Pending:
     tasks: list[Task] = []
     missing: dict[str, Evaluation] = {}
     for task in plan.tasks:
-        todo = [
-            evaluation
-            for evaluation in task.evaluations
-            if evaluation.key not in missing and (force or not is_current(evaluation.key, store))
-        ]
+        todo = [evaluation for evaluation in needed(task, store) if evaluation.key not in missing]
         missing |= {evaluation.key: evaluation for evaluation in todo}
         tasks += [replace(task, evaluations=tuple(todo))] if todo else []
     earlier = _earlier(plan.run, store, {c[:5] for c in plan.run.cells if c.key in missing})
