@@ -13,7 +13,8 @@ def mean_and_sd(values: Sequence[float]) -> tuple[float, float | None]:
     mean = math.fsum(values) / len(values)
     if len(values) == 1:
         return mean, None
-    return mean, math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1))
+    squares = [(value - mean) ** 2 for value in values]
+    return mean, math.sqrt(math.fsum(squares) / (len(values) - 1))
 
 
 def wilson(share: float, trials: int) -> tuple[float, float]:

@@ -1,21 +1,21 @@
 """Two-sided paired tests between models that saw the same images, with Holm's correction.
 
-They use `scipy.special`, which imports several times faster than `scipy.stats`.
+Both distributions are finite sums. Importing them from scipy takes longer than a whole report.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
-from scipy.special import bdtr, stdtr
+import numpy as np
 
 from bench_core.sdk import Array
 from bench_core.statistics.intervals import mean_and_sd
 
 T_TEST = "paired t-test over seeds"
 MCNEMAR = "exact McNemar test on one seed's predictions"
-LEADERS = 10
+LEADERS = 10  # a pair of rivals is tested if one of them is among this many best
 
 
 class Score(NamedTuple):
@@ -30,8 +30,7 @@ class Score(NamedTuple):
 Scores = Mapping[int, Score]  # by seed
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     """One model's accuracy minus another's, over the seeds that both have."""
 
     mean: float
@@ -47,17 +46,35 @@ class Ranking(NamedTuple):
     tests: set[str]
 
 
+def _beyond(t: float, freedom: int) -> float:
+    """The chance that Student's t lies further from 0, as a series in cos(atan(t / √freedom))."""
+    angle, odd = math.atan(abs(t) / math.sqrt(freedom)), freedom % 2
+    cos = math.cos(angle)
+    series, term = 0.0, cos if odd else 1.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cos * cos * (power + 1) / (power + 2)
+    within = math.sin(angle) * series
+    return max(0.0, 1 - ((angle + within) * 2 / math.pi if odd else within))
+
+
 def paired_t(differences: Sequence[float], floor: float = 0.0) -> float:
     """The p-value of a mean difference of 0. The standard deviation counts as at least `floor`."""
     mean, sd = mean_and_sd(differences)
     error = max(sd or 0.0, floor) / math.sqrt(len(differences))
-    return float(2 * stdtr(len(differences) - 1, -abs(mean) / error))
+    return _beyond(mean / error, len(differences) - 1)
 
 
 def mcnemar(first_right: Array, second_right: Array) -> float:
     """The exact p-value, from the images on which just one of two models is right."""
-    first, second = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
-    return min(1.0, float(2 * bdtr(min(first, second), int(first + second), 0.5)))
+    first = int(np.count_nonzero(first_right > second_right))
+    second = int(np.count_nonzero(second_right > first_right))
+    tosses, fewer = first + second, min(first, second)
+    log_ways = math.lgamma(tosses + 1) - math.lgamma(first + 1) - math.lgamma(second + 1)
+    exactly = math.exp(log_ways - tosses * math.log(2))  # the chance of `fewer` heads of a coin
+    heads = np.arange(fewer, 0, -1)
+    still_fewer = (heads / (tosses + 1 - heads)).cumprod()  # each chance, as a share of that
+    return min(1.0, 2 * exactly * (1 + float(still_fewer.sum())))
 
 
 def holm(p_values: Sequence[float], family: int) -> list[float]:
@@ -71,14 +88,14 @@ def holm(p_values: Sequence[float], family: int) -> list[float]:
 
 def difference(ours: Scores, theirs: Scores) -> Difference | None:
     """By the t-test for several shared seeds, by McNemar's for one, and `None` without any."""
-    pairs = [(score, theirs[seed]) for seed, score in ours.items() if seed in theirs]
-    if not pairs:
+    shared = [seed for seed in ours if seed in theirs]
+    if not shared:
         return None
-    gaps = [a.accuracy - b.accuracy for a, b in pairs]
-    a, b = pairs[0]
-    if len(pairs) > 1:
+    gaps = [ours[seed].accuracy - theirs[seed].accuracy for seed in shared]
+    a, b = ours[shared[0]], theirs[shared[0]]
+    if len(shared) > 1:
         # Accuracy moves in steps of one image, so equal gaps are no proof of zero variance.
-        return Difference(mean_and_sd(gaps)[0], paired_t(gaps, floor=1 / a.n_test), T_TEST)
+        return Difference(fmean(gaps), paired_t(gaps, floor=1 / a.n_test), T_TEST)
     if a.predictions is None or b.predictions is None:
         return Difference(gaps[0], None)
     p = mcnemar(a.predictions == a.labels, b.predictions == b.labels)
@@ -88,7 +105,7 @@ def difference(ours: Scores, theirs: Scores) -> Difference | None:
 def _corrected(found: Sequence[Difference | None], family: int) -> list[Difference | None]:
     adjusted = holm([1.0 if one is None or one.p is None else one.p for one in found], family)
     return [
-        one if one is None or one.p is None else replace(one, p=p)
+        one if one is None or one.p is None else Difference(one.mean, p, one.test)
         for one, p in zip(found, adjusted, strict=True)
     ]
 
@@ -105,7 +122,7 @@ def rank(rivals: Sequence[Scores], alpha: float) -> Ranking:
     a chance of at most `alpha`. Only pairs with one of the leaders are tested, which keeps the
     time linear and can only make the correction stricter.
     """
-    means = [mean_and_sd([score.accuracy for score in one.values()])[0] for one in rivals]
+    means = [fmean([score.accuracy for score in one.values()]) for one in rivals]
     order = sorted(range(len(rivals)), key=lambda index: -means[index])
     pairs = [(a, b) for place, a in enumerate(order[:LEADERS]) for b in order[place + 1 :]]
     found = [difference(rivals[a], rivals[b]) for a, b in pairs]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -42,7 +42,16 @@ def test_spread_and_t_test_are_scipys(seeds, draw):
     assert paired_t(list(a - b)) == pytest.approx(stats.ttest_rel(a, b).pvalue)
 
 
+@given(st.integers(2, 300), st.floats(0, 3))
+def test_small_p_values_are_scipys_too(seeds, shift):
+    gaps = np.random.default_rng(0).normal(shift, 1, seeds)
+    expected = stats.ttest_1samp(gaps, 0).pvalue
+    assert paired_t(list(gaps)) == pytest.approx(expected, rel=1e-9, abs=1e-13)
+
+
 @given(st.integers(0, 300), st.integers(1, 300))
+@example(24_700, 25_300)
+@example(0, 50_000)
 def test_mcnemar_is_the_binomial_test_on_the_disagreements(first, second):
     a = np.repeat([True, False, True, False], [first, second, 50, 7])
     b = np.repeat([False, True, True, False], [first, second, 50, 7])
