@@ -1,7 +1,13 @@
-"""Times the reports of 1,000 and 10,000 made-up cells, as more sizes, models and swept values."""
+"""Times the reports of 1,000 and 10,000 made-up cells, as more sizes, models and swept values.
 
+Every call starts from the cells, so it includes the tests and the tables. The garbage collector is
+set as `bench` sets it.
+"""
+
+import gc
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from rich.console import Console
@@ -28,8 +34,9 @@ SHAPES: dict[str, Callable[[int], Suite]] = {
 
 
 def text(made: Results) -> None:
+    made = replace(made)  # or the last call's tables would serve again
     show(made, Console(file=io.StringIO(), width=80))
-    render.files(made, ["markdown", "latex", "csv", "json"])
+    render.files(made, render.TEXT_FORMATS)
 
 
 def page(made: Results) -> None:
@@ -37,6 +44,7 @@ def page(made: Results) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)
     for shape, suite in SHAPES.items():
         few, many = results(suite(1000)), results(suite(10_000))
         small, large = seconds(partial(text, few)), seconds(partial(text, many))

@@ -8,24 +8,18 @@ from typer import Option
 
 from bench_core.cli.output import ReportsFolder, ResultsFolder, say
 from bench_core.errors import unknown
+from bench_core.render import FORMATS, TEXT_FORMATS
 
 if TYPE_CHECKING:
     from bench_core.store.results import Results
 
-PRINTED = {"markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json"}
 Formats = Annotated[
     list[str] | None,
-    Option(
-        "--format",
-        metavar="F",
-        help="terminal, markdown, latex, csv, json, html, figures or all. Repeatable.",
-    ),
+    Option("--format", metavar="F", help=f"{', '.join(FORMATS)} or all. Repeatable."),
 ]
 
 
 def chosen_formats(names: list[str]) -> list[str]:
-    from bench_core.render import FORMATS
-
     for name in names:
         if name not in (*FORMATS, "all"):
             raise unknown("format", name, (*FORMATS, "all"))
@@ -39,16 +33,18 @@ def present(results: "Results", folder: Path, formats: list[str]) -> None:
     from bench_core.api import write_reports
     from bench_core.render import terminal
 
-    written = write_reports(results, folder, dict.fromkeys(f for f in formats if f != "terminal"))
+    formats = list(dict.fromkeys(formats))
+    written = write_reports(results, folder, formats)
     if "terminal" in formats:
         terminal.show(results, Console())
-    elif len(formats) == 1 and formats[0] in PRINTED:
-        suffix = PRINTED[formats[0]]
-        sys.stdout.buffer.write(next(v for path, v in written.items() if path.suffix == suffix))
+    elif len(formats) == 1 and formats[0] in TEXT_FORMATS:
+        sys.stdout.buffer.write(next(iter(written.values())))
     sys.stdout.flush()
     places = {path if path.parent == folder.expanduser() else path.parent: 0 for path in written}
     if places:
         say(f"Wrote {', '.join(map(str, places))}")
+    elif "figures" in formats:
+        say("These results allow no figure, so nothing was written.")
 
 
 def report(

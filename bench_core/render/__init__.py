@@ -1,7 +1,8 @@
 """Reports in every format. A format's module is imported only when it is asked for.
 
-To add a format, write a module with ``files(report) -> dict[str, bytes]``, whose keys are what
-follows the suite's name in each file's name, and list it in `_MODULES`.
+To add a format, list its name below and write the module of that name, with
+``files(report) -> dict[str, bytes]``. The keys are what follows the suite's name in each file's
+name. `markdown.py` is the one to start from, and `bench_core.table.model` says what a table holds.
 """
 
 from collections.abc import Iterable
@@ -13,8 +14,8 @@ from bench_core.errors import unknown
 if TYPE_CHECKING:
     from bench_core.store.results import Results
 
-_MODULES = ("markdown", "latex", "csv", "json", "html", "figures")
-FORMATS = ("terminal", *_MODULES)
+TEXT_FORMATS = ("markdown", "latex", "csv", "json")  # asked for alone, their first file is printed
+FORMATS = ("terminal", *TEXT_FORMATS, "html", "figures")
 
 
 def files(results: "Results", formats: Iterable[str]) -> dict[str, bytes]:
@@ -26,6 +27,6 @@ def files(results: "Results", formats: Iterable[str]) -> dict[str, bytes]:
     for name in formats:
         if name not in FORMATS:
             raise unknown("format", name, FORMATS)
-        if name in _MODULES:
+        if name != "terminal":
             made |= import_module(f"{__name__}.{name}").files(report)
     return {results.info.suite + suffix: content for suffix, content in made.items()}

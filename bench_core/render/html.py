@@ -5,7 +5,6 @@ from base64 import b64encode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench_core.render.figures import pictures
-from bench_core.table.captions import reference
 from bench_core.table.model import Table, without_repeats
 from bench_core.table.report import Report
 
@@ -14,7 +13,7 @@ def _tails(table: Table) -> list[float]:
     """For each column, the room in digits that lines its numbers up before spreads and marks."""
     return [
         max((0.85 * len(entry.tail) for entry in own if not entry.word), default=0)
-        for own in zip(*(row.entries for row in table.rows), strict=True)
+        for own in table.entry_columns()
     ]
 
 
@@ -29,7 +28,6 @@ def files(report: Report) -> dict[str, bytes]:
     page = environment.get_template("page.html").render(
         report=report,
         pictures=[(one, b64encode(one.png).decode()) for one in pictures(report)],
-        references=list(map(reference, report.citations)),
         tails=_tails,
         without_repeats=without_repeats,
     )

@@ -1,15 +1,19 @@
 """The JSON report: what was asked for, the tables as they are printed, and every cell."""
 
-import json
 from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
 
 from bench_core.table.model import Entry, Table
 from bench_core.table.report import Report
 from bench_core.table.rows import rows
 
+# JSON has no infinite number, and a swept value or a model's count may be one.
+DOCUMENT = TypeAdapter(dict[str, Any], config=ConfigDict(ser_json_inf_nan="strings"))
+
 
 def _entry(entry: Entry) -> dict[str, Any]:
-    return {name: value for name, value in entry._asdict().items() if value}
+    return {name: value for name, value in zip(Entry._fields, entry, strict=True) if value}
 
 
 def _table(table: Table) -> dict[str, Any]:
@@ -25,8 +29,8 @@ def _table(table: Table) -> dict[str, Any]:
 
 def files(report: Report) -> dict[str, bytes]:
     document = {
-        "info": report.info.model_dump(mode="json"),
+        "info": report.info.model_dump(),
         "tables": list(map(_table, report.tables)),
         "cells": rows(report.results),
     }
-    return {".json": (json.dumps(document, ensure_ascii=False) + "\n").encode()}
+    return {".json": DOCUMENT.dump_json(document) + b"\n"}

@@ -24,7 +24,7 @@ BRIEF = r"\ifdefined\benchbrief\endinput\fi % \newcommand{\benchbrief}{} stops h
 
 def _tail(entry: Entry) -> str:
     spread = f"\\,{{\\scriptsize$\\pm${entry.spread}}}" if entry.spread else ""
-    return spread + escape(entry.arrow) + _raised(entry.marks)
+    return spread + (entry.arrow and escape(entry.arrow)) + _raised(entry.marks)
 
 
 def _raised(marks: str) -> str:
@@ -52,24 +52,35 @@ def _lines(text: str, limit: float) -> int:
     return 1 if width(text) <= limit else math.ceil(width(text) / max(limit - 25, limit / 2))
 
 
+def _label_limit(table: Table) -> int:
+    """The width past which a label wraps, so that all labels of a row fit `STUBS_PT`."""
+    natural = [
+        max(map(width, {stub, *(label.text for label in own)}))
+        for stub, own in zip(table.stubs, table.label_columns(), strict=True)
+    ]
+    for limit in range(STUBS_PT, 20, -5):
+        if sum(min(one, limit) + GAP_PT for one in natural) <= STUBS_PT:
+            return limit
+    return 20
+
+
+def _height(row: Row, limit: int) -> int:
+    """In lines, of which wrapped text takes several."""
+    labels = [_lines(label.text, limit) for label in row.labels]
+    return max(labels + [_lines(entry.text, TEXT_PT) for entry in row.entries])
+
+
 class _Tabular:
     """A table's measurements and source. A column with spreads or marks is a pair, `r@{}l`."""
 
     def __init__(self, table: Table) -> None:
-        self.table = table
-        labels = zip(*(row.labels for row in table.rows), strict=True)
-        stubs = [[Entry(top), *own] for top, own in zip(table.stubs, labels, strict=True)]
-        natural = [max(width(one.text) for one in own) for own in stubs]
-        self.limit = next(
-            limit
-            for limit in range(STUBS_PT, 0, -5)
-            if sum(min(one, limit) + GAP_PT for one in natural) <= STUBS_PT or limit == 20
-        )
+        self.table, self.limit = table, _label_limit(table)
         self.left = sum(
-            max(_width(one, self.limit) + _tail_width(one) for one in own) + GAP_PT for own in stubs
+            max(_width(one, self.limit) + _tail_width(one) for one in {Entry(stub), *own}) + GAP_PT
+            for stub, own in zip(table.stubs, table.label_columns(), strict=True)
         )
         self.paired, self.widths = [], []
-        for own in zip(*(row.entries for row in table.rows), strict=True):
+        for own in map(set, table.entry_columns()):
             tail = max((_tail_width(one) for one in own if not one.word), default=0)
             self.paired.append(tail > 0)
             self.widths.append(max(_width(e) + (_tail_width(e) if e.word else tail) for e in own))
@@ -91,11 +102,6 @@ class _Tabular:
         gaps = len(self.table.stubs) + len(self.widths)
         spare = PAGE_PT - self.left - self._across(self.table.all_columns)
         return 6 if spare >= (12 - GAP_PT) * gaps else GAP_PT // 2
-
-    def height(self, row: Row) -> int:
-        """In lines, of which wrapped text takes several."""
-        labels = (_lines(label.text, self.limit) for label in row.labels)
-        return max(*labels, *(_lines(entry.text, TEXT_PT) for entry in row.entries))
 
     def _spanning(self, run: range, align: str, text: str) -> str:
         count = self.starts[run.stop] - self.starts[run.start]
@@ -159,13 +165,17 @@ def _marks(row: tuple[Entry, ...]) -> set[str]:
 
 def _pages(table: Table, caption: str, notes: dict[str, Note], spare: int) -> Iterator[Table]:
     """Parts short enough for a page, each with the notes that its own marks point to."""
-    measure = _Tabular(table)
+
+    def lines_of(marks: set[str]) -> int:
+        return sum(_note_lines(notes[mark]) for mark in marks) if marks else 0
+
+    limit = _label_limit(table)
     top = _marks(tuple(heading for column in table.columns for heading in column))
     heads = sum(
         0.5 + max(_lines(heading.text, TEXT_PT) for heading, _ in level) for level in table.spans()
     )
     room = PAGE_LINES - spare - heads - 1.8 * math.ceil(width(caption) / PAGE_PT)
-    room = max(room - sum(_note_lines(notes[mark]) for mark in top), 4)
+    room = max(room - lines_of(top), 4)
     pages: list[tuple[list[Row], set[str]]] = []
     used = math.inf
     for block in table.blocks():
@@ -173,12 +183,12 @@ def _pages(table: Table, caption: str, notes: dict[str, Note], spare: int) -> It
             used = math.inf  # the block starts a page and stays whole
         used += 0.6
         for row in block:
-            own = _marks(row.labels + row.entries) - top
+            own, height = _marks(row.labels + row.entries) - top, _height(row, limit)
             new = own - pages[-1][1] if pages else own
-            if used + measure.height(row) + sum(_note_lines(notes[m]) for m in new) > room:
+            if used + height + lines_of(new) > room:
                 pages.append(([], set(top)))
                 used, new = 0.0, own
-            used += measure.height(row) + sum(_note_lines(notes[mark]) for mark in new)
+            used += height + lines_of(new)
             pages[-1][0].append(row)
             pages[-1][1].update(own)
     for rows, marks in pages:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bench_core.table.captions import reference
-from bench_core.table.model import RAISED, UNTELLING, Entry, Table, one_line
+from bench_core.table.model import Entry, Table, one_line
 from bench_core.table.report import Report
 
 # An underscore inside a word is no markup, so `my_model` stays readable in the source.
@@ -15,7 +14,7 @@ LIST_MARKER = re.compile(r"^(\d+(?=[.)] ))|^(?=[-+=])")
 
 @lru_cache(maxsize=4096)
 def escape(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", one_line(text))
+    return MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
 
 
 def _paragraph(text: str) -> str:
@@ -27,28 +26,20 @@ def _entry(entry: Entry) -> str:
     return (f"**{text}**" if entry.bold else text) + entry.tail
 
 
-def _heading(levels: tuple[Entry, ...]) -> str:
-    """Markdown has one row of headings, in which a measured column needs no such label."""
-    return " ".join(_entry(one) for one in levels if one.text not in UNTELLING)
-
-
 def _table(table: Table) -> Iterator[str]:
     yield from (f"## {escape(table.title)}", "", _paragraph(table.caption), "")
-    lines = [[*map(escape, table.stubs), *map(_heading, table.columns)]]
-    lines += [list(map(_entry, row.labels + row.entries)) for row in table.rows]
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     left = len(table.stubs)
-    lines.insert(1, [":" + "-" * (n - 1) for n in widths[:left]])
-    lines[1] += ["-" * (n - 1) + ":" for n in widths[left:]]
-    for line in lines:
-        padded = (
-            text.ljust(width) if index < left else text.rjust(width)
-            for index, (text, width) in enumerate(zip(line, widths, strict=True))
-        )
-        yield f"| {' | '.join(padded)} |"
+    headings = [*map(escape, table.stubs)]
+    headings += [" ".join(map(_entry, levels)) for levels in table.flat_headings()]
+    padded = []
+    for index, entries in enumerate(table.label_columns() + table.entry_columns()):
+        texts = [headings[index], *map(_entry, entries)]
+        width = max(3, *map(len, texts))
+        texts.insert(1, ":".ljust(width, "-") if index < left else ":".rjust(width, "-"))
+        padded.append([text.ljust(width) if index < left else text.rjust(width) for text in texts])
+    yield from (f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
     yield ""
-    for mark, text in table.notes:
-        yield f"- {mark.translate(RAISED)} {escape(text)}" if mark else f"- {_paragraph(text)}"
+    yield from (f"- {_paragraph(note.plain)}" for note in table.notes)
     if table.notes:
         yield ""
 
@@ -57,8 +48,8 @@ def files(report: Report) -> dict[str, bytes]:
     lines = [f"# {escape(report.title)}", ""]
     for table in report.tables:
         lines += _table(table)
-    facts = [f"{name}: {'; '.join(values)}" for name, values in report.info.provenance.items()]
-    for title, items in (("References", map(reference, report.citations)), ("Provenance", facts)):
+    facts = [f"{name}: {text}" for name, text in report.provenance.items()]
+    for title, items in (("References", report.references), ("Provenance", facts)):
         if bullets := [f"- {_paragraph(item)}" for item in items]:
             lines += [f"## {title}", "", *bullets, ""]
     return {".md": "\n".join(lines).encode()}

@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from bench_core.store.results import Results
-from bench_core.table.model import BOLD, RAISED, Entry, Row, Table, without_repeats
+from bench_core.table.model import BOLD, Entry, Row, Table, without_repeats
 from bench_core.table.report import report_of
 
 GAP = 2
-COLOURS = {"failed": "red", "stale": "yellow"}
+HEAVY, DIM = Style(bold=True), Style(dim=True)
+COLOURS = {"failed": Style(color="red"), "stale": Style(color="yellow")}
+Line = list[Segment]  # rich's `Text` takes ten times as long to print
 
 
 def _tail(entry: Entry) -> str:
@@ -33,13 +37,12 @@ class _Sheet:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        labels = zip(*(row.labels for row in table.rows), strict=True)
         self.stubs = [
-            max(cell_len(heading), *(cell_len(_label(entry)) for entry in own))
-            for heading, own in zip(table.stubs, labels, strict=True)
+            max(cell_len(heading), *(cell_len(_label(entry)) for entry in set(own)))
+            for heading, own in zip(table.stubs, table.label_columns(), strict=True)
         ]
         self.tails, self.widths = [], []
-        for own in zip(*(row.entries for row in table.rows), strict=True):
+        for own in map(set, table.entry_columns()):
             self.tails.append(max((len(_tail(one)) for one in own if not one.word), default=0))
             self.widths.append(max(cell_len(self._aligned(one, self.tails[-1])) for one in own))
         for level in reversed(table.spans()):
@@ -60,28 +63,28 @@ class _Sheet:
         pairs = zip(texts, self.stubs, strict=True)
         return "".join(text + _pad(text, width + GAP) for text, width in pairs)
 
-    def _row(self, row: Row) -> Text:
-        line = Text(self._left(list(map(_label, row.labels))))
+    def _row(self, row: Row) -> Line:
+        line = [Segment(self._left(list(map(_label, row.labels))))]
         for entry, tail, width in zip(row.entries, self.tails, self.widths, strict=True):
             text = self._aligned(entry, tail)
-            style = COLOURS.get(entry.text, "dim") if entry.word else "bold" * entry.bold
-            line.append(_pad(text, width)).append(text, style).append(" " * GAP)
+            style = COLOURS.get(entry.text, DIM) if entry.word else HEAVY if entry.bold else None
+            line += [Segment(_pad(text, width)), Segment(text, style), Segment(" " * GAP)]
         return line
 
-    def lines(self) -> Iterator[Text]:
-        rule = "─" * self.width(self.table.all_columns)
+    def lines(self) -> Iterator[Line]:
+        rule = Segment("─" * self.width(self.table.all_columns), DIM)
         blank = self._left([""] * len(self.stubs))
         *upper, lowest = self.table.spans()
-        yield Text(rule, "dim")
+        yield [rule]
         for level in upper:
-            yield Text(blank + self._headings(level, centred=True), "bold")
+            yield [Segment(blank + self._headings(level, centred=True), HEAVY)]
             under = (("─" if one.text else " ") * self._across(run) for one, run in level)
-            yield Text(blank + (" " * GAP).join(under), "dim")
-        yield Text(self._left(list(self.table.stubs)) + self._headings(lowest), "bold")
+            yield [Segment(blank + (" " * GAP).join(under), DIM)]
+        yield [Segment(self._left(list(self.table.stubs)) + self._headings(lowest), HEAVY)]
         for block in self.table.blocks():
-            yield Text(rule, "dim")
+            yield [rule]
             yield from map(self._row, without_repeats(block))
-        yield Text(rule, "dim")
+        yield [rule]
 
     def _headings(self, level: list[tuple[Entry, range]], centred: bool = False) -> str:
         texts = []
@@ -92,17 +95,23 @@ class _Sheet:
         return (" " * GAP).join(texts)
 
 
+def _ended(line: Line) -> Line:
+    """The line without its trailing spaces, and with a line break."""
+    while len(line) > 1 and not line[-1].text.strip():
+        line.pop()
+    return [*line[:-1], Segment(line[-1].text.rstrip(), line[-1].style), Segment.line()]
+
+
 def _show(table: Table, console: Console) -> None:
-    console.print(Text(table.title, "bold"))
+    console.print(Text(table.title, HEAVY))
     whole = _Sheet(table)
-    for part in table.split(lambda columns: whole.width(columns) <= console.width):
-        lines = list(_Sheet(part).lines())
-        for line in lines:
-            line.rstrip()
-        console.print(Text("\n").join(lines), soft_wrap=True)
-    console.print(Text(table.caption.replace(BOLD, "Bold (*):"), "dim"))
-    for mark, text in table.notes:
-        console.print(Text(f"{mark.translate(RAISED)} {text}".strip(), "dim"))
+    room = console.width
+    for part in table.split(lambda columns: whole.width(columns) <= room):
+        segments = [one for line in _Sheet(part).lines() for one in _ended(line)]
+        console.print(Segments(segments), crop=False)
+    console.print(Text(table.caption.replace(BOLD, "Bold (*):"), DIM))
+    for note in table.notes:
+        console.print(Text(note.plain, DIM))
 
 
 def show(results: Results, console: Console) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 
 def _names(chars: str, names: str) -> dict[str, str]:
@@ -37,9 +37,11 @@ ACCENTS = _names(  # by combining character; a cedilla stands in for the last tw
     "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0326\u0328",
     "` ' ^ ~ = u . \" r H v d c c c",
 )
+PLAIN = re.compile(r"(?:[A-Za-z0-9 .=+():;/@]|,(?!,)|-(?!-))*")  # most text: it is set as it is
 LONG_WORD = 24  # one of more characters may break anywhere, though rather after punctuation
 
 
+@cache
 def _char(char: str) -> str:
     if char in SYMBOLS:
         return SYMBOLS[char]
@@ -62,10 +64,8 @@ def _chars(text: str) -> list[str]:
     return [_char(char) + "{}" * (index in ligatures) for index, char in enumerate(text)]
 
 
-@lru_cache(4096)
-@lru_cache(maxsize=4096)
 def escape(text: str) -> str:
-    return "".join(_chars(text))
+    return text if PLAIN.fullmatch(text) else "".join(_chars(text))
 
 
 def _breakable(word: str) -> str:
@@ -79,6 +79,7 @@ def flowing(text: str, long_word: int = LONG_WORD) -> str:
     return " ".join(_breakable(word) if len(word) > long_word else escape(word) for word in words)
 
 
+@cache
 def _char_width(char: str) -> float:
     if char.isdigit() and char.isascii():
         return 0.5

@@ -1,7 +1,6 @@
 """The sentences around a table or figure: data, seeds, sources, and what went wrong."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from textwrap import shorten
 from typing import Any
 
 from bench_core.hooks import Citation
@@ -9,7 +8,10 @@ from bench_core.store.results import ModelInfo
 from bench_core.table.grid import Grid, Group, grouped, written
 from bench_core.table.model import one_line
 
-ARROWS = "↑ and ↓: the measured mean is above or below the published figure's 95% Wilson interval."
+ARROW_NOTE = (
+    "↑ and ↓: the measured mean is above or below the published figure's 95% Wilson interval."
+)
+REASON_CHARACTERS = 300
 
 
 def listing(items: Iterable[str]) -> str:
@@ -18,7 +20,7 @@ def listing(items: Iterable[str]) -> str:
 
 
 def sentence(text: str) -> str:
-    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+    return text if not text or text.endswith((".", "?", "!", "…")) else f"{text}."
 
 
 def _range(numbers: Iterable[int]) -> str:
@@ -73,7 +75,9 @@ def shortfall(group: Group, planned: int) -> str:
     parts = [f"From {len(group.ok)} of {planned} seeds."] if group.ok else []
     for status, cells in unfinished.items():
         some = f"{len(cells)} {status}" if len(cells) < planned else status.capitalize()
-        reason = shorten(cells[0].reason, 300, placeholder=" …")
+        reason = " ".join(cells[0].reason.split())
+        if len(reason) > REASON_CHARACTERS:
+            reason = f"{reason[:REASON_CHARACTERS]}…"
         if reason or len(cells) < planned:
             parts.append(sentence(f"{some}: {reason}" if reason else some))
     return " ".join(parts)

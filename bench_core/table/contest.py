@@ -41,8 +41,14 @@ class Contest:
 
         finished = [group for group in grid.groups if group.ok and layout.compare != "none"]
         fields = [one for one in grouped(finished, self._field).values() if len(one) > 1]
-        names = [self._name(group) for field in fields for group in field]
-        self.baseline = layout.baseline if layout.baseline in names else next(iter(names), "")
+        competing = {group for field in fields for group in field}
+        rivals = [group for group in grid.groups if group in competing]
+        # The model's name stands for its first setting, as the command line may add a sweep.
+        named = [group for group in rivals if self._name(group) == layout.baseline]
+        if not named and not self.parameter:
+            named = [group for group in rivals if group.model.name == layout.baseline]
+        self.baseline = self._name((named or rivals)[0]) if rivals else ""
+        self.lacks_baseline = bool(layout.baseline and not named)
         for field in fields:
             scores = [_scores(group) for group in field]
             self._rank(field, scores)

@@ -1,12 +1,12 @@
 """What a table or figure can show of a cell, and how each number is written."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 
 from bench_core.store.results import Cell
 
+Reader = Callable[[Cell], float | None]
 MAC_PJ, AC_PJ = 4.6, 0.9  # the usual figures for 32-bit floats
 ENERGY = (
     f"Energy is an estimate, not a measurement: {MAC_PJ} pJ an effective MAC and {AC_PJ} pJ an "
@@ -23,20 +23,23 @@ def count(value: float) -> str:
     return f"{value:,.0f}"
 
 
+def _three_digits(value: float) -> tuple[float, int]:
+    """The rounded value, and the power of ten of its first digit."""
+    text = f"{value:.2e}"
+    return float(text), int(text.partition("e")[2])
+
+
 def rough(value: float) -> str:
     """Three significant digits, without an exponent."""
-    value = float(f"{value:.3g}")
-    decimals = 2 - math.floor(math.log10(abs(value))) if value else 0
-    return f"{value:,.{max(decimals, 0)}f}"
+    value, power = _three_digits(value)
+    return f"{value:,.{max(2 - power, 0) if value else 0}f}"
 
 
 def scaled(value: float) -> str:
     """As `rough`, in thousands, millions or billions."""
-    value = float(f"{value:.3g}")
-    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if value >= unit:
-            return rough(value / unit) + suffix
-    return rough(value)
+    value, power = _three_digits(value)
+    thousands = min(max(power // 3, 0), 3)
+    return rough(value / 1000**thousands) + ("", "k", "M", "G")[thousands]
 
 
 @dataclass(frozen=True)
@@ -44,37 +47,42 @@ class Measure:
     """`read` gives the value in the heading's unit, or `None` where it is unknown."""
 
     heading: str
-    read: Callable[[Cell], float | None]
+    read: Reader
     write: Callable[[float], str] | None = None  # None: a percentage
     spread: bool = False  # tables give its standard deviation
     per_fit: bool = False  # it is the same on every test set
     note: str = ""
 
 
-def _of(formula: Callable[..., float], *fields: str) -> Callable[[Cell], float | None]:
-    getters = [attrgetter(name) for name in fields]
+def _of(formula: Callable[[float, float], float], first: str, second: str) -> Reader:
+    get = attrgetter(first, second)
 
     def read(cell: Cell) -> float | None:
-        values = [get(cell) for get in getters]
+        a, b = get(cell)
         try:
-            return None if None in values else formula(*values)
+            return None if a is None or b is None else formula(a, b)
         except ZeroDivisionError:  # a share of nothing
             return None
 
     return read
 
 
-def _times(factor: float, field: str) -> Callable[[Cell], float | None]:
-    return _of(lambda value: factor * value, field)
+def _times(factor: float, field: str) -> Reader:
+    get = attrgetter(field)
+    return lambda cell: None if (value := get(cell)) is None else factor * value
 
 
-def _share(part: str, whole: str) -> Callable[[Cell], float | None]:
+def _error(cell: Cell) -> float | None:
+    return None if cell.accuracy is None else 100 - 100 * cell.accuracy
+
+
+def _share(part: str, whole: str) -> Reader:
     return _of(lambda a, b: 100 * a / b, f"costs.{part}", f"costs.{whole}")
 
 
 MEASURES: dict[str, Measure] = {
     "accuracy": Measure("Test accuracy (%)", _times(100, "accuracy"), spread=True),
-    "error": Measure("Error (%)", _of(lambda right: 100 - 100 * right, "accuracy"), spread=True),
+    "error": Measure("Error (%)", _error, spread=True),
     "train_accuracy": Measure(
         "Training accuracy (%)", _times(100, "train_accuracy"), spread=True, per_fit=True
     ),

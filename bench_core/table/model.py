@@ -25,7 +25,11 @@ class Entry(NamedTuple):
     @property
     def tail(self) -> str:
         """What follows the text, for formats without raised type."""
-        return f" ± {self.spread}" * bool(self.spread) + self.arrow + self.marks.translate(RAISED)
+        spread = self.spread and f" ± {self.spread}"
+        return spread + self.arrow + (self.marks and self.marks.translate(RAISED))
+
+
+BLANK = Entry()
 
 
 class Row(NamedTuple):
@@ -41,6 +45,11 @@ class Note(NamedTuple):
     mark: str
     text: str
 
+    @property
+    def plain(self) -> str:
+        """The note after its mark, for formats without raised type."""
+        return f"{self.mark.translate(RAISED)} {self.text}".strip()
+
 
 @dataclass(frozen=True)
 class Table:
@@ -53,7 +62,19 @@ class Table:
     columns: tuple[tuple[Entry, ...], ...]  # each column's headings, from the top level down
     rows: tuple[Row, ...]
     notes: tuple[Note, ...] = ()
-    main: bool = False
+    main: bool = False  # a run prints it
+
+    def label_columns(self) -> list[tuple[Entry, ...]]:
+        """The labels under each stub."""
+        return list(zip(*(row.labels for row in self.rows), strict=True))
+
+    def entry_columns(self) -> list[tuple[Entry, ...]]:
+        """The entries of each column."""
+        return list(zip(*(row.entries for row in self.rows), strict=True))
+
+    def flat_headings(self) -> list[list[Entry]]:
+        """What each column's heading must say in a format that has only one row of them."""
+        return [[one for one in column if one.text not in UNTELLING] for column in self.columns]
 
     def spans(self) -> list[list[tuple[Entry, range]]]:
         """For each level of the header, its headings and the columns under each."""
@@ -99,8 +120,10 @@ class Table:
         return [self._only(slice(part.start, part.stop)) for part in parts]
 
     def _only(self, columns: slice) -> Self:
-        rows = [Row(row.labels, row.entries[columns]) for row in self.rows]
-        filled = tuple(row for row in rows if any(entry.text for entry in row.entries))
+        filled = self.rows
+        if self.columns[columns] != self.columns:
+            rows = [Row(row.labels, row.entries[columns]) for row in self.rows]
+            filled = tuple(row for row in rows if any(entry.text for entry in row.entries))
         levels = zip(*self.columns[columns], strict=True)
         telling = [level for level in levels if any(one.text not in UNTELLING for one in level)]
         headings = tuple(zip(*telling, strict=True)) or self.columns[columns]
@@ -114,7 +137,7 @@ def without_repeats(block: Sequence[Row]) -> Iterator[Row]:
         same = 0
         while same < len(above) - 1 and row.labels[same] == above[same]:
             same += 1
-        yield Row((Entry(),) * same + row.labels[same:], row.entries)
+        yield Row((BLANK,) * same + row.labels[same:], row.entries)
         above = row.labels
 
 
@@ -132,6 +155,8 @@ class Footnotes:
 
     def mark(self, *texts: str) -> str:
         """The marks that point to these notes. Empty ones are passed over."""
+        if not any(texts):
+            return ""
         for text in filter(None, texts):
             if text not in self.lettered:
                 self.lettered[text] = _letters(len(self.lettered))

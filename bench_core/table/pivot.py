@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bench_core.table import captions
-from bench_core.table.grid import Axes, Grid, Group, Value, grouped
-from bench_core.table.model import Entry, Footnotes, Row, Table, one_line
+from bench_core.table.axes import Axes, Place
+from bench_core.table.grid import Grid, Group, Value, grouped
+from bench_core.table.model import BLANK, Entry, Footnotes, Row, Table, one_line
 
 MAX_MODEL_COLUMNS = 6  # with more models than this and than rows, the table is turned
-Place = tuple[Value, ...]
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Pivot:
                 for (place, _), headings in zip(keys, shown, strict=True)
             ),
             tuple(
-                Row(labels, tuple(entries.get(key, Entry()) for key in keys))
+                Row(labels, tuple([entries.get(key, BLANK) for key in keys]))
                 for labels, entries in filled
                 if entries
             ),

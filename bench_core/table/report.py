@@ -28,27 +28,33 @@ COSTS = {
 
 
 class Report:
-    """The tables of one run, built when they are first asked for."""
+    """What a format gets: the title, tables and references of one run, built when asked for."""
 
     def __init__(self, results: Results) -> None:
         self.results, self.info = results, results.info
         self.title = self.info.title or self.info.suite
         self.grid = Grid(results)
-        self._contest = Contest(self.grid)
-        self._fields = Fields(self.grid, self._contest)
         self._specs = self.info.layout.table or [TableSpec()]
         self._finished = [group for group in self.grid.groups if group.ok]
+
+    @cached_property
+    def _contest(self) -> Contest:
+        return Contest(self.grid)
+
+    @cached_property
+    def _fields(self) -> Fields:
+        return Fields(self.grid, self._contest)
 
     @cached_property
     def main(self) -> list[Table]:
         """The tables that a run prints."""
         if not self.grid.groups:
             return []
-        tables: list[Table | None] = []
-        for number, spec in enumerate(self._specs, 1):
-            first = [*captions.data_notes(self.grid), *captions.suite_notes(self.grid)]
-            name, notes = ("main", first) if number == 1 else (f"main-{number}", [])
-            tables.append(self._measures(name, spec, self.grid.groups, notes))
+        first, *rest = self._specs
+        notes = [*captions.data_notes(self.grid), *captions.suite_notes(self.grid)]
+        tables: list[Table | None] = [self._measures("main", first, self.grid.groups, notes)]
+        for number, spec in enumerate(rest, 2):
+            tables.append(self._measures(f"main-{number}", spec, self.grid.groups))
         tables += [self._chosen(), summary(self.grid, self._contest)]
         return [replace(table, main=True) for table in tables if table]
 
@@ -64,6 +70,16 @@ class Report:
         found = [info.citation, *(m.citation for m in info.models)]
         found += [one.citation for one in info.sets]
         return list({one.key: one for one in found if one}.values())
+
+    @property
+    def references(self) -> list[str]:
+        """The citations, as lines of text."""
+        return list(map(captions.reference, self.citations))
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """The versions, machines and dates behind the results."""
+        return {name: "; ".join(values) for name, values in self.info.provenance.items()}
 
     def _supporting(self) -> Iterator[Table]:
         if self._contest.differences:
@@ -110,7 +126,7 @@ class Report:
         arrows = any(judged(group, one) in ("above", "below") for group, one in pairs)
         notes = [
             *sorted(self._contest.notes if ranked else ()),
-            captions.ARROWS if arrows else "",
+            captions.ARROW_NOTE if arrows else "",
             *captions.source_notes(quoted),
             *(measure.note for measure in measures),
             *notes,
@@ -143,14 +159,13 @@ class Report:
             if group.model.label in models and group.condition in conditions
         ]
         caption = f"{captions.data(self.grid, groups)} {captions.seeds(groups)}"
-        wanted = self.info.layout.baseline
         return self._pivot(self._specs[0], groups).table(
             "differences",
             f"Test accuracy minus that of {contest.baseline}, in points",
             f"{caption} {contest.difference_caption()}",
             self._fields.differences(),
-            [f"The baseline {wanted} has no results."]
-            if wanted not in ("", contest.baseline)
+            [f"The baseline {self.info.layout.baseline} has no results."]
+            if contest.lacks_baseline
             else [],
         )
 

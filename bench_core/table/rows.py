@@ -2,7 +2,9 @@
 
 import csv
 import io
+from collections.abc import Callable, Iterator
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from bench_core.sdk import Costs
@@ -31,33 +33,37 @@ COSTS = [field.name for field in fields(Costs)]
 GUARDED = ("=", "+", "-", "@", "\t", "'")  # a spreadsheet's formula starts, and the guard
 
 
-def _as(kind: type, value: Any) -> Any:
-    return None if value is None else kind(value)
+def as_stored(value: Any) -> Any:
+    """A parameter's value with lists for tuples, so that a run and its later report agree."""
+    return list(map(as_stored, value)) if isinstance(value, tuple | list) else value
+
+
+def _header_and_rows(results: Results, setting: Callable[[Any], Any]) -> Iterator[list[Any]]:
+    models = results.info.models
+    swept = list(dict.fromkeys(name for model in models for name in model.swept))
+    settings = {one.label: [setting(one.swept.get(name)) for name in swept] for one in models}
+    get = attrgetter(*COLUMNS, *(f"costs.{name}" for name in COSTS))
+    kinds = [*COLUMNS.values(), *[float] * len(COSTS)]
+    yield [*COLUMNS, *COSTS, *swept, "reason"]
+    for cell in results.cells:
+        pairs = zip(kinds, get(cell), strict=True)
+        values = [None if value is None else kind(value) for kind, value in pairs]
+        yield [*values, *settings[cell.model], one_line(cell.reason)]
 
 
 def rows(results: Results) -> list[dict[str, Any]]:
     """A row for each cell, with a column for each swept parameter. `None` means unknown."""
-    models = {model.label: model for model in results.info.models}
-    swept = list(dict.fromkeys(name for model in models.values() for name in model.swept))
-    return [
-        {name: _as(kind, getattr(cell, name)) for name, kind in COLUMNS.items()}
-        | {name: _as(float, getattr(cell.costs, name)) for name in COSTS}
-        | {name: models[cell.model].swept.get(name) for name in swept}
-        | {"reason": one_line(cell.reason)}
-        for cell in results.cells
-    ]
-
-
-def _guarded(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(GUARDED) else value
+    header, *table = _header_and_rows(results, lambda value: value)
+    return [dict(zip(header, row, strict=True)) for row in table]
 
 
 def csv_text(results: Results) -> str:
     """The rows as CSV. Text that a spreadsheet would run as a formula gets a leading `'`."""
-    table, out = rows(results), io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_guarded, table[0] if table else [*COLUMNS, *COSTS, "reason"]))
-    writer.writerows(map(_guarded, row.values()) for row in table)
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(
+        [f"'{one}" if isinstance(one, str) and one.startswith(GUARDED) else one for one in row]
+        for row in _header_and_rows(results, as_stored)
+    )
     return out.getvalue()
 
 

@@ -76,5 +76,4 @@ def summary(grid: Grid, contest: Contest) -> Table | None:
             Row((label,), tuple(own.get(key, Entry(NONE)) for key in keys)) for label, own in rows
         ),
         footnotes.notes(),
-        main=True,
     )

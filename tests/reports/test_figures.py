@@ -64,6 +64,13 @@ def test_an_undeclared_sweep_gets_a_figure():
     assert plot.get_xscale() == "log"
 
 
+def test_an_infinite_swept_value_has_a_place_on_the_axis():
+    made = results(Suite(models=["a"], set={"a.cap": [float("inf"), 1.0, 2.0]}))
+    (plot,) = drawn(curves.draw, made)["sweep-a-cap"].axes
+    assert list(plot.lines[0].get_xdata()) == [0, 1, 2]
+    assert [label.get_text() for label in plot.get_xticklabels()] == ["1.0", "2.0", "inf"]
+
+
 def test_heat_maps_have_training_sets_down_and_name_what_failed():
     made = results(Suite(models=["a"], train=["basic", "bg"], seeds=1))
     made.cells[0].status = "failed"

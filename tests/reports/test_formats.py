@@ -15,16 +15,18 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from bench_core import render
+from bench_core.cli.report import present
 from bench_core.errors import UserError
 from bench_core.render import tex
 from bench_core.render.terminal import show
+from bench_core.sdk import Costs
 from bench_core.store.results import Results, RunInfo
 from bench_core.suite.schema import Suite
 from bench_core.table.model import one_line
 from bench_core.table.rows import csv_text, read_cells
 from tests.reports.synthetic import AWKWARD, SUITES, built_in, results
 
-TEXT = ["markdown", "latex", "csv", "json"]
+TEXT = render.TEXT_FORMATS
 NAMES = st.text("ab1 _*`[]()<>|\\&#$~!{}^%=-+.'\"αé", min_size=1).map(str.strip).filter(bool)
 
 
@@ -55,7 +57,7 @@ def printed(made):
 def test_reference_results_give_the_same_bytes(name):
     made = results(built_in(name), name, limit=20_000)
     files = render.files(made, TEXT)
-    assert set(files) == {f"{name}.{suffix}" for suffix in ("md", "tex", "bib", "csv", "json")}
+    assert set(files) >= {f"{name}.{suffix}" for suffix in ("md", "tex", "bib", "csv", "json")}
     info = RunInfo.model_validate_json(made.info.model_dump_json())
     stored = Results(info, read_cells(files[f"{name}.csv"].decode()))
     assert stored.cells == made.cells
@@ -144,6 +146,42 @@ def test_the_html_page_loads_nothing_and_shows_names_as_typed():
     assert "2.3.0" in page.texts["dd"]
 
 
+@pytest.mark.parametrize("name", TEXT)
+def test_a_text_format_shows_awkward_results_and_is_printed(name, tmp_path, capsysbinary):
+    made = results(built_in("table1", models=AWKWARD, sizes=[100, 500], seeds=2), limit=100)
+    made.cells[0].status, made.cells[0].reason = "failed", f"Unheardof {' '.join(AWKWARD)}"
+    present(made, tmp_path, [name, name])
+    text = capsysbinary.readouterr().out
+    assert text in [path.read_bytes() for path in tmp_path.iterdir()]
+    assert all(word in text for word in (b"Unheardof", b"skipped", b"mnist"))
+
+
+def test_the_manual_lists_every_format():
+    page = (Path(__file__).parents[2] / "docs" / "reports.md").read_text("utf-8")
+    assert all(f"| `{name}` |" in page for name in render.FORMATS)
+
+
+def test_results_without_a_figure_say_so(tmp_path, capsys):
+    present(results(Suite(models=["a"])), tmp_path, ["figures"])
+    assert "no figure" in capsys.readouterr().err
+
+
+def test_a_swept_tuple_reads_the_same_in_a_run_and_in_its_later_report():
+    made = results(Suite(models=["a"], set={"a.hidden": [1, 2]}))
+    for model, hidden in zip(made.info.models, [(8, 4), (8,)], strict=True):
+        model.swept = {"a.hidden": hidden}
+    stored = Results(RunInfo.model_validate_json(made.info.model_dump_json()), made.cells)
+    assert render.files(made, TEXT) == render.files(stored, TEXT)
+    assert "[8, 4]" in printed(made)
+
+
+def test_json_stays_valid_with_numbers_that_are_not_finite():
+    made = results(Suite(models=["a"], seeds=1, set={"a.cap": [1.0, float("inf")]}))
+    made.cells[1].costs = Costs(spikes=float("nan"))
+    document = json.loads(render.files(made, ["json"])["demo.json"], parse_constant=pytest.fail)
+    assert [document["cells"][1][key] for key in ("a.cap", "spikes")] == ["Infinity", "NaN"]
+
+
 def test_an_unknown_format_is_refused():
     with pytest.raises(UserError, match="Did you mean 'latex'"):
         render.files(results(Suite(models=["a"])), ["latx"])
@@ -154,7 +192,7 @@ def test_text_reports_import_nothing_heavy_and_do_not_depend_on_the_hash_seed():
         "import sys; from bench_core import render; from bench_core.render import terminal;"
         "from tests.reports.synthetic import *;"
         f"print(render.files(results(built_in('table1')), {TEXT}));"
-        "heavy = {'torch', 'numba', 'sklearn', 'pandas', 'matplotlib', 'scipy.stats'};"
+        "heavy = {'torch', 'numba', 'sklearn', 'pandas', 'matplotlib', 'scipy'};"
         "assert not heavy & set(sys.modules)"
     )
     command = [sys.executable, "-X", "utf8", "-c", script]

@@ -214,6 +214,39 @@ def test_costs_are_derived_or_unknown_and_never_a_false_zero():
     assert "4.6 pJ" in notes(activity)
 
 
+@pytest.mark.parametrize("count", [float("nan"), float("inf")])
+def test_a_cost_that_is_no_finite_number_is_unknown(count):
+    made = results(Suite(models=["a"]))
+    made.cells[0].costs = Costs(spikes=count, macs=count, acs=0, outputs=8, zero_outputs=2)
+    (row,) = tables(made)["activity"].rows
+    assert [entry.text for entry in row.entries] == ["unknown", "25.0", "unknown"]
+
+
+def test_a_long_reason_without_spaces_keeps_its_start():
+    made = results(Suite(models=["a"], seeds=1))
+    made.cells[0].status, made.cells[0].reason = "failed", "OSError: " + "/folder" * 99
+    (note,) = tables(made)["main"].notes
+    assert note.text.startswith("Failed: OSError: /folder/folder")
+    assert len(note.text) < 320
+
+
+def test_a_baseline_that_is_swept_is_its_first_setting():
+    made = results(Suite(models=["a", "b"], set={"a.w": [1, 2]}, report={"baseline": "a"}))
+    made.cells.sort(key=lambda cell: cell.model != "b")
+    table = tables(made)["differences"]
+    assert "minus that of a[a.w=1]," in table.title
+    assert "no results" not in notes(table)
+
+
+def test_the_first_model_stays_the_baseline_unless_it_has_no_result_at_all():
+    made = results(Suite(models=["a", "b", "c"], sizes=[10, 20], seeds=1, report={"baseline": "a"}))
+    unnamed = replace(made, info=made.info.model_copy(update={"layout": Layout()}))
+    made.cells[0].status = "failed"
+    assert "minus that of a," in tables(unnamed)["differences"].title
+    made.cells[1].status = "failed"
+    assert "The baseline a has no results." in notes(tables(made)["differences"])
+
+
 def test_selected_values_are_reported():
     made = two_models([0.5] * 6)
     for cell, epochs in zip(made.cells, (5, 5, 9), strict=False):

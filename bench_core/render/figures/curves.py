@@ -1,5 +1,6 @@
 """A measure along the training size, a level of damage or a swept parameter."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,10 +15,10 @@ from bench_core.render.figures import style
 from bench_core.render.figures.style import DASHES, Drawing, look, wrapped
 from bench_core.suite.layout import FigureSpec
 from bench_core.table import captions
+from bench_core.table.axes import Axes, Place
 from bench_core.table.fields import published
-from bench_core.table.grid import NONE, Axes, Grid, Group, grouped
+from bench_core.table.grid import NONE, Grid, Group, grouped
 from bench_core.table.measures import MEASURES
-from bench_core.table.pivot import Place
 
 PANELS, LINES = 12, 14  # at most, in one figure
 MAX_TICKS = 8
@@ -160,7 +161,7 @@ class _Chart:
         }
         numeric = all(type(value) in (int, float) for value in raw.values())
         order = sorted(raw, key=raw.__getitem__) if numeric else sorted(raw)
-        spaced = numeric and not self.spec.array
+        spaced = numeric and not self.spec.array and all(map(math.isfinite, raw.values()))
         places = {value.text: raw[value] if spaced else n for n, value in enumerate(order)}
         low, high = min(places.values()), max(places.values())
         if spaced and low > 0 and (x == "size" or high >= 50 * low):

@@ -10,7 +10,8 @@ from bench_core.render.figures import style
 from bench_core.render.figures.style import Drawing, wrapped
 from bench_core.sdk import Array
 from bench_core.table import captions
-from bench_core.table.grid import Axes, Grid, Group, grouped
+from bench_core.table.axes import Axes
+from bench_core.table.grid import Grid, Group, grouped
 
 MAX_LABELLED = 12  # a matrix with more rows or columns holds no numbers
 MAX_TICKS = 30
@@ -23,7 +24,7 @@ def _matrix(plot: Plot, percent: Array, down: Sequence[str], across: Sequence[st
     for axis, names in ((plot.yaxis, down), (plot.xaxis, across)):
         step = len(names) // MAX_TICKS + 1
         axis.set_ticks(range(0, len(names), step), [wrapped(name, 18) for name in names[::step]])
-    if max(map(len, across)) > 2 or len(across) > MAX_LABELLED:
+    if max(map(len, across), default=0) > 2 or len(across) > MAX_LABELLED:
         for label in plot.get_xticklabels():
             label.set(rotation=45, ha="right", rotation_mode="anchor")
     return image
@@ -64,11 +65,12 @@ def heat_maps(grid: Grid) -> Iterator[Drawing]:
                 if max(percent.shape) <= MAX_LABELLED:
                     text = f"{stats[0]:.0f}" if stats else group.cells[0].status
                     _write(plot, *at, text, percent[at], 7 if stats else 4.5)
+            left, lowest = index % across == 0, index + across >= len(sheet)  # only they get names
             image = _matrix(
-                plot, percent, [one.text for one in trains], [one.text for one in tests]
-            )
-            plot.tick_params(
-                labelleft=index % across == 0, labelbottom=index + across >= len(sheet)
+                plot,
+                percent,
+                [one.text for one in trains] * left,
+                [one.text for one in tests] * lowest,
             )
             title = wrapped(own[0].model.label, int(17 * side))
             plot.set_title(title + f"\n{own[0].size:,} images" * (sizes > 1), size=7)

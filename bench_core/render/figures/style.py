@@ -22,6 +22,7 @@ MAX_PAGES = 4  # of one kind of figure
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 8,
+    "axes.titley": 1.0,  # or each drawing measures every panel again to place its title
     "figure.labelsize": 8,
     "figure.titlesize": 9,
     "xtick.labelsize": 7,
@@ -39,7 +40,7 @@ STYLE = {
     "text.parse_math": False,  # a name with $ stays as typed
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "figure.constrained_layout.h_pad": 0.06,
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
 }
 
 
