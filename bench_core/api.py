@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from bench_core import cache, render
 from bench_core.errors import UserError, unknown
+from bench_core.execute.cores import usable_cores
 from bench_core.execute.events import Event, Finished, Working
 from bench_core.execute.local import run_here, stored
 from bench_core.execute.options import Execution
-from bench_core.execute.pool import usable_cores
 from bench_core.files import publish, require_writable
 from bench_core.plan.grid import Plan, make_plan
 from bench_core.plan.pending import Pending, pending

@@ -1,23 +1,26 @@
 """The contract that makes a model's results trustworthy, as checks that anyone can run."""
 
+import logging
 import math
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bench_core.data.base import Split
 from bench_core.data.generate import images_of
 from bench_core.data.names import Library
 from bench_core.data.subsets import training_order
-from bench_core.errors import UnsupportedError, UserError
+from bench_core.errors import UnsupportedError, UserError, unknown
 from bench_core.execute.evaluate import Pipeline
 from bench_core.execute.stages import Fitted, build
-from bench_core.plan.chains import is_path, make_stage
+from bench_core.plan.chains import OWN_MODEL, is_path, make_stage
 from bench_core.plan.sweeps import competitors
 from bench_core.plan.tasks import Chain, Stage
 from bench_core.registry.catalog import STAGES, Catalog
@@ -28,6 +31,7 @@ from bench_core.suite.schema import ModelSpec, Suite
 
 TRAIN_IMAGES, TEST_IMAGES, SEED = 300, 200, 0
 COPY_FIRST = "Copy the input before changing it: write X = X - mean, not X -= mean."
+log = logging.getLogger("spikegrid")
 
 
 def check(
@@ -54,13 +58,12 @@ def examine(
     library = Library(catalog, Suite().data)
     recipe = library.recipe(data)
     base = library.base_of[recipe.name]
-    train, test = (
-        (images_of(recipe, base, split, rows), labels[rows])
-        for (split, labels), count in zip(
-            base.labels.items(), (TRAIN_IMAGES, TEST_IMAGES), strict=True
-        )
-        for rows in [training_order(labels, SEED)[:count]]
-    )
+
+    def sample(split: Split, count: int) -> tuple[Images, Array]:
+        rows = training_order(base.labels[split], SEED)[:count]
+        return images_of(recipe, base, split, rows), base.labels[split][rows]
+
+    train, test = sample("train", TRAIN_IMAGES), sample("test", TEST_IMAGES)
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(sys.stderr))
         try:
@@ -77,8 +80,10 @@ def examine(
 def _chain(model: Any, catalog: Catalog, settings: Mapping[str, Any]) -> Chain:
     """The model's chain. A lone stage gets what it needs around it."""
     named = isinstance(model, str) and not is_path(model)
+    if named and model not in (known := catalog.names("model", *STAGES)):
+        raise unknown("model or stage", model, known, f"{OWN_MODEL} {catalog.hint()}")
     suite, request = Suite(), Request(models=[model], set=settings)
-    if not named or (model in catalog.names(*STAGES) and model not in catalog.names("model")):
+    if not named or model not in catalog.names("model"):
         stage = make_stage(model, catalog)
         stages = [*_encoder_for(stage, catalog), model]
         stages += [] if stage.role == "classifier" else [Centroids]
@@ -89,15 +94,18 @@ def _chain(model: Any, catalog: Catalog, settings: Mapping[str, Any]) -> Chain:
     first, *others = competitors(suite, request, catalog)
     if others:
         raise UserError("Check one value of a parameter at a time.")
+    if suite.model:
+        log.warning("It is no whole model, so it is checked as: %s", " → ".join(first.info.chain))
     return next(iter(first.candidates.values()))
 
 
 def _encoder_for(stage: Stage, catalog: Catalog) -> list[str]:
+    """The first registered encoder whose output the stage takes, unless it takes images."""
     if issubclass(Images, stage.signature.takes):
         return []
     encoders = (make_stage(name, catalog) for name in catalog.names("encoder"))
     fitting = (e.name for e in encoders if issubclass(e.signature.gives, stage.signature.takes))
-    return list(filter(None, [next(fitting, None)]))
+    return list(islice(fitting, 1))
 
 
 class Centroids:

@@ -19,7 +19,11 @@ class UnsupportedError(Exception):
 def unknown(what: str, name: str, valid: Iterable[str], hint: str = "") -> UserError:
     """The error for a name that is not among the valid ones, with the nearest of them."""
     choices = sorted(set(valid))
-    near = get_close_matches(name.lower(), choices, n=3, cutoff=0.6)
+    # "Epochs" is near "csnn.tempotron.epochs": compare as many dotted parts as were written.
+    parts = name.count(".") + 1
+    endings = {choice: ".".join(choice.lower().split(".")[-parts:]) for choice in choices}
+    close = get_close_matches(name.lower(), {*endings.values()}, n=3, cutoff=0.6)
+    near = [choice for ending in close for choice in choices if endings[choice] == ending][:3]
     guess = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
     listed = ", ".join(choices) or "none"
     return UserError(f"Unknown {what} {name!r}.{guess} Valid: {listed}. {hint}".strip())

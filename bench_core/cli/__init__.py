@@ -1,5 +1,6 @@
 """The `bench` command. Each command imports what it needs when it runs."""
 
+import atexit
 import gc
 import io
 import logging
@@ -33,6 +34,7 @@ logging.getLogger("spikegrid").addHandler(Warnings())
 
 def main() -> None:
     gc.set_threshold(100_000)  # plans and tables are many small objects without cycles
+    atexit.register(gc.freeze)  # nor need Python search them at its exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

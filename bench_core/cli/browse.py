@@ -39,7 +39,7 @@ def show(
 ) -> None:
     """Describe a model, stage, suite, data set or variant, with its parameters."""
     from bench_core.plan.chains import is_path, make_stage
-    from bench_core.registry.catalog import DESCRIPTORS, Catalog
+    from bench_core.registry.catalog import DESCRIPTORS, STAGES, Catalog
 
     catalog = Catalog(plugin or ())
     if is_path(name):
@@ -48,6 +48,8 @@ def show(
     entries = [entry for entry in catalog.entries if entry.item.name == name]
     if not entries:
         raise unknown("name", name, catalog.names(*DESCRIPTORS), catalog.hint())
+    if any(entry.kind == "model" and name in entry.item.chain for entry in entries):
+        entries = [entry for entry in entries if entry.kind not in STAGES]  # the model shows it
     for entry in entries:
         _show_entry(entry, catalog)
 
@@ -78,10 +80,13 @@ def kinds(stage: "Stage") -> str:
 
 
 def parameter_rows(stage: "Stage") -> list[tuple[str, str, str]]:
-    return [
-        (name, repr(stage.values[name]), p.help + (" Set at test time." if p.at_test else ""))
-        for name, p in stage.signature.parameters.items()
-    ]
+    rows = []
+    for name, about in stage.signature.parameters.items():
+        value = repr(stage.values[name])
+        if about.opaque and name not in stage.given:
+            value = "required" if about.required else "an object"
+        rows.append((name, value, about.help + (" Set at test time." if about.at_test else "")))
+    return rows
 
 
 def _show_stage(stage: "Stage") -> None:

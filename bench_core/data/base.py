@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bench_core.folders import data_dir
 from bench_core.hooks import Citation
 from bench_core.registry.catalog import Catalog
 from bench_core.registry.loader import guarded, imported
+from bench_core.registry.sources import OURS, Code
 from bench_core.registry.targets import resolve
 from bench_core.sdk import Array, Splits
 
@@ -55,7 +56,7 @@ def fetch(name: str, catalog: Catalog) -> Path:
     """Downloads a registered data set, unless it is there."""
     if name not in dataset_names(catalog):
         raise unknown("data set", name, dataset_names(catalog), catalog.hint())
-    with imported(resolve(catalog.find(name, "dataset").item.target)) as source:
+    with imported(_code(catalog.find(name, "dataset").item.target)) as source:
         if not hasattr(source, "fetch"):
             raise UserError(f"{name} comes with its plugin: there is nothing to fetch.")
         source().fetch(data_dir() / name)
@@ -70,7 +71,7 @@ def load_base(name: str, catalog: Catalog, download: bool = False) -> Base:
         hint = f"There is no such file or folder either. {catalog.hint()}"
         raise unknown("data set", name, dataset_names(catalog), hint)
     item = catalog.find(name if registered else READER, "dataset").item
-    with guarded(f"The data set {name}"), imported(resolve(item.target)) as source:
+    with guarded(f"The data set {name}"), imported(_code(item.target)) as source:
         try:
             splits = source().load(location)
         except MissingDataError:
@@ -79,6 +80,12 @@ def load_base(name: str, catalog: Catalog, download: bool = False) -> Base:
             source().fetch(location)
             splits = source().load(location)
     return _indexed(name, splits, item.citation)
+
+
+def _code(target: Any) -> Code:
+    """A reader's source is in no key, as its pixels are. So ours needs no search for imports."""
+    module, _, attribute = str(target).partition(":")
+    return Code(module, attribute) if module.partition(".")[0] in OURS else resolve(target)
 
 
 def _indexed(name: str, splits: Splits, citation: Citation | None) -> Base:

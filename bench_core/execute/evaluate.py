@@ -86,7 +86,7 @@ class Job:
 
     def _load(self, stack: ExitStack) -> None:
         self._verify()
-        self.inputs.start(self.codes.values())
+        self.inputs.start(self.task)
         for key, code in self.codes.items():
             if "torch" in code.libraries:  # even if `fit` imports it, so that it can be seeded
                 import_module("torch")
@@ -101,12 +101,16 @@ class Job:
     def _train(self) -> tuple[Pipeline, str, Array]:
         task, base = self.task, self.bases[self.task.train.base]
         rows = training_order(base.labels["train"], task.seed)[: task.size]
-        images, labels = images_of(task.train, base, "train", rows), base.labels["train"][rows]
+        images, labels = (
+            partial(images_of, task.train, base, "train", rows),
+            base.labels["train"][rows],
+        )
         chosen, search_s = "", 0.0
         if len(task.candidates) > 1:
-            chosen, search_s = self._select(images, labels)
+            chosen, search_s = self._select(images(), labels)
         chain = task.candidates.get(chosen) or next(iter(task.candidates.values()))
-        pipeline, inputs = self._fit(chain, images, labels, task.fit_key)
+        # No name here holds the images, so their memory is free once the first stage has read them.
+        pipeline, inputs = self._fit(chain, images(), labels, task.fit_key)
         pipeline.fit_s += search_s
         self.announce("scoring the training images")
         output, _ = pipeline.stages[-1].predict(inputs[:TRAIN_SCORED])
@@ -119,18 +123,19 @@ class Job:
         if not out.any():
             raise UnsupportedError("selection needs two training images of a class")
         key, scores, seconds = digest(self.task.fit_key, "selection"), {}, 0.0
+        kept, validation = images[~out], images[out]
         for name, chain in self.task.candidates.items():
-            pipeline, _ = self._fit(chain, images[~out], labels[~out], key)
-            output, predict_s, _ = pipeline.predict(images[out])
+            pipeline = self._fit(chain, kept, labels[~out], key)[0]
+            output, predict_s, _ = pipeline.predict(validation)
             scores[name] = np.count_nonzero(output["predictions"] == labels[out])
             seconds += pipeline.fit_s + predict_s
         return max(scores, key=scores.__getitem__), seconds
 
-    def _fit(self, chain: Chain, images: Images, labels: Array, key: str) -> tuple[Pipeline, Data]:
+    def _fit(self, chain: Chain, data: Data, labels: Array, key: str) -> tuple[Pipeline, Data]:
         """Fits each stage, or takes it from the cache at its recorded cost. Also returns the
         classifier's input."""
-        task, pipeline, shape = self.task, Pipeline([], 0.0), images.values.shape[1:]
-        data: Data = images
+        task, pipeline = self.task, Pipeline([], 0.0)
+        shape = self.bases[task.train.base].image_shape
         for stage in chain:
             self.announce(f"fitting {stage.name}")
             last = stage is chain[-1]
@@ -176,7 +181,6 @@ class Job:
         arrays["train_correct"] = correct
         peak_bytes = observe.peak_memory()
         costs = {s.name: observe.costs(s, x) for s, x in zip(pipeline.stages, samples, strict=True)}
-        self.inputs.check_modules(self.codes.values())
         return self._recorded(
             asked,
             chosen=chosen,

@@ -1,63 +1,69 @@
-"""Notices what a user's model depends on beyond its key: the files that it reads, and modules that
-no reading of its source could find."""
+"""Notices what a user's model depends on beyond its key: the files that it reads, and code that no
+reading of its source could find."""
 
 import os
 import sys
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from bench_core.errors import UserError
 from bench_core.files import file_digest
 from bench_core.folders import cache_dir
-from bench_core.registry.sources import OURS, Code, is_installed
+from bench_core.plan.tasks import Task
+from bench_core.registry.sources import OURS, is_installed
 
 
 class Inputs:
     """Watches this process from its making on. Each task begins with `start`."""
 
     def __init__(self) -> None:
-        self.roots: set[Path] = set()
-        self.read: dict[str, str | None] = {}  # digests by path; None for files to ignore
-        self.modules = set(sys.modules)
+        self.folders: set[Path] = set()  # the user's; none while a built-in model runs
+        self.keyed: set[str] = set()  # the source files that the task's keys cover
+        # Digests by path, and None for files to ignore. A module outlives the task that imports it.
+        self.read: dict[str, str | None] = {}
+        self.executed: dict[str, str | None] = {}
         sys.addaudithook(self._notice)
 
-    def start(self, codes: Collection[Code]) -> None:
-        self.roots, self.read = {root for code in codes for root in code.roots}, {}
+    def start(self, task: Task) -> None:
+        self.read, self.folders = {}, {Path(task.folder)} if task.guest else set()
+        for code in task.codes.values():
+            self.folders.update(code.roots, (Path(code.paths[m]).parent for m in code.shipped))
+        sets = (task.train, *(evaluation.test for evaluation in task.evaluations))
+        codes = (*task.codes.values(), *(step.code for each in sets for step in each.steps))
+        self.keyed = {path for code in codes for path in code.paths.values()}
 
     def files(self) -> dict[str, str]:
-        """The files in the user's folders that were read and never written, with their digests."""
-        return {os.path.relpath(path): value for path, value in self.read.items() if value}
+        """The user's files that were run, or read and never written, with their digests."""
+        noticed = (*self.read.items(), *self.executed.items())
+        return {os.path.relpath(path): value for path, value in noticed if value}
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and self.roots and not isinstance(arguments[0], int):
-            path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-            known = path in self.read
-            if arguments[2] & (os.O_WRONLY | os.O_RDWR) or not known:
-                self.read[path] = None
-                if not known and not arguments[2] & os.O_ACCMODE and self._is_users(path):
-                    self.read[path] = file_digest(Path(path))
+        if event == "open" and self.folders and not isinstance(arguments[0], int):
+            self._opened(os.path.abspath(os.fsdecode(arguments[0])), arguments[2])  # noqa: PTH100
+        elif event == "exec" and self.folders:
+            self._ran(getattr(arguments[0], "co_filename", ""))
 
-    def _is_users(self, name: str) -> bool:
-        if not any(name.startswith(str(root)) for root in self.roots):
+    def _opened(self, name: str, flags: int) -> None:
+        if flags & os.O_ACCMODE != os.O_RDONLY:
+            self.read[name] = None
+        elif name not in self.read:
+            self.read[name] = None  # first, as its digest opens it again
+            if self._is_users_data(name):
+                self.read[name] = file_digest(Path(name))
+
+    def _ran(self, name: str) -> None:
+        if name.endswith(".py") and name not in self.keyed and name not in self.executed:
+            path = Path(name).absolute()
+            ignored = _is_foreign(path) or any(package in path.parts for package in OURS)
+            self.executed[name] = None if ignored else file_digest(path)
+
+    def _is_users_data(self, name: str) -> bool:
+        if name.endswith((".py", ".pyc")) or not name.startswith(tuple(map(str, self.folders))):
             return False
         path = Path(name)
-        below = [path.relative_to(root) for root in self.roots if path.is_relative_to(root)]
+        below = [path.relative_to(folder) for folder in self.folders if path.is_relative_to(folder)]
         visible = any(not any(part.startswith(".") for part in each.parts) for each in below)
-        foreign = is_installed(path) or path.is_relative_to(cache_dir()) or path.parts[1] == "proc"
-        return visible and not foreign and path.suffix not in (".py", ".pyc")
+        return visible and not _is_foreign(path)
 
-    def check_modules(self, codes: Collection[Code]) -> None:
-        """Raises if a file of the user's was imported that no key covers."""
-        if not self.roots or len(sys.modules) == len(self.modules):
-            return
-        for name in sys.modules.keys() - self.modules:
-            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
-            covered = name.startswith(("_", *OURS)) or any(name in code.paths for code in codes)
-            if not covered and file.startswith("/") and not is_installed(Path(file)):
-                del sys.modules[name]
-                raise UserError(
-                    f"{file} was imported in a way that hides it from the result's key. "
-                    "Import it at the top of the model's file."
-                )
-            self.modules.add(name)
+
+def _is_foreign(path: Path) -> bool:
+    return is_installed(path) or f"{path}/".startswith((f"{cache_dir()}/", "/proc/", "/sys/"))

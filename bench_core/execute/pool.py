@@ -1,7 +1,7 @@
 """Worker processes that can be lost one at a time. Every executor runs its tasks in these."""
 
-import math
 import os
+import pickle
 import select
 import signal
 import subprocess
@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Pipe, wait
-from pathlib import Path
 from typing import Self
 
 from bench_core.data.base import Base
@@ -30,29 +29,6 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
     "PYTHONHASHSEED": "0",
     "MPLBACKEND": "Agg",
 }
-
-
-def usable_cores() -> int:
-    """The cores of this process's affinity mask, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    root = Path("/sys/fs/cgroup")
-    with suppress(OSError):
-        own = Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip()
-        return min(cores, cpu_quota(root, own) or cores)
-    return cores
-
-
-def cpu_quota(root: Path, group: str) -> int | None:
-    """The tightest CPU limit of a control group and its parents, in either version of cgroups."""
-    folders = [root / part for part in (Path(group), *Path(group).parents)]
-    sources = [[folder / "cpu.max"] for folder in folders]
-    sources.append([root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us"])
-    limits = []
-    for files in sources:
-        with suppress(OSError, ValueError):
-            quota, period = map(int, " ".join(file.read_text() for file in files).split())
-            limits += [math.ceil(quota / period)] if quota > 0 else []
-    return min(limits, default=None)
 
 
 class _Worker:
@@ -90,8 +66,10 @@ class _Worker:
     def give(self, task: Task, bases: dict[str, Base]) -> None:
         self.output.truncate(0)
         self.owed, self.started = task.keys, None
-        with suppress(OSError):  # if it has died, `receive` finds out
-            self.pipe.send((task, {key: bases[key] for key in task.bases - self.bases}))
+        new_bases = {key: bases[key] for key in task.bases - self.bases}
+        # As a stream, the images are copied on neither side. If it has died, `receive` finds out.
+        with suppress(OSError), open(self.pipe.fileno(), "wb", closefd=False) as stream:
+            pickle.dump((task, new_bases), stream, protocol=5)
         self.bases |= task.bases
 
     def receive(self, timeout_s: float | None) -> Iterator[Event]:
@@ -155,20 +133,30 @@ class Pool:
     def run(self, tasks: Iterable[Task], bases: dict[str, Base]) -> Iterator[Event | None]:
         """Runs the tasks in order. While nothing happens it yields `None` a few times a second."""
         queue = iter(tasks)
-        while True:
-            free = [i for i in range(self.jobs) if i not in self._busy()]
-            starting = [
-                (self._worker(i, task.guest), task) for i, task in zip(free, queue, strict=False)
-            ]
-            for worker, task in starting:
-                worker.give(task, bases)
-            if not (busy := self._busy()):
-                return
+        self._hand_out(queue, bases)
+        while busy := self._busy():
             if not wait([worker.pipe for worker in busy.values()], POLL_S):
                 yield None
-            for slot, worker in busy.items():
-                for event in worker.receive(self.timeout_s):
-                    yield replace(event, slot=slot) if isinstance(event, Working) else event
+            events = [
+                replace(event, slot=slot) if isinstance(event, Working) else event
+                for slot, worker in busy.items()
+                for event in worker.receive(self.timeout_s)
+            ]
+            try:
+                self._hand_out(queue, bases)  # first, so that workers go on while we store
+            except BaseException:  # such as Ctrl+C: what is finished must still be stored
+                yield from events
+                raise
+            yield from events
+
+    def _hand_out(self, queue: Iterator[Task], bases: dict[str, Base]) -> None:
+        """Gives each free worker a task. New ones all start before any is waited for."""
+        free = sorted(set(range(self.jobs)) - self._busy().keys())
+        starting = [
+            (self._worker(slot, task.guest), task) for slot, task in zip(free, queue, strict=False)
+        ]
+        for worker, task in starting:
+            worker.give(task, bases)
 
     def _busy(self) -> dict[int, _Worker]:
         return {slot: worker for slot, worker in self.workers.items() if worker.owed is not None}

@@ -3,6 +3,7 @@
 import faulthandler
 import logging
 import os
+import pickle
 import sys
 import threading
 import time
@@ -57,10 +58,10 @@ def serve(parent: Connection) -> None:
     reporting.listeners.append(reporter.progress)
     logging.getLogger("spikegrid").addHandler(reporter)
     bases: dict[str, Base] = {}
-    inputs = Inputs()
+    inputs, orders = Inputs(), os.fdopen(parent.fileno(), "rb", closefd=False)
     while True:
         task: Task
-        task, new_bases = parent.recv()
+        task, new_bases = pickle.load(orders)
         bases |= new_bases
         with suppress(OSError):  # a cluster's machine may not have it
             os.chdir(task.folder)

@@ -13,6 +13,12 @@ from bench_core.registry.targets import resolve
 from bench_core.sdk import Features, Images
 from bench_core.suite.schema import ModelSpec
 
+OWN_MODEL = "Your own model is FILE.py:Class, or a name from a plugin that you have installed."
+CHAINING = (
+    'A suite file joins stages, as in: [model.mine] chain = ["latency", "./mine.py:MyNet"]. '
+    "`bench list` shows the built-in ones."
+)
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -70,9 +76,9 @@ def define(target: Any, catalog: Catalog, specs: dict[str, ModelSpec]) -> Defini
         stage = make_stage(target, catalog)
         return Definition(stage.name, (stage,))
     if target not in catalog.names("model"):
-        if target in catalog.names("classifier"):
+        if target in catalog.names(*STAGES):
             return Definition(target, (make_stage(target, catalog),))
-        hint = f"Your own model is FILE.py:Class. {catalog.hint()}"
+        hint = f"{OWN_MODEL} {catalog.hint()}"
         raise unknown("model", target, [*catalog.names("model"), *specs], hint)
     model = catalog.find(target, "model").item
     stages = [make_stage(name, catalog) for name in model.chain]
@@ -114,24 +120,26 @@ def _from_section(
 def check_chain(name: str, chain: Chain) -> None:
     """Raises unless images can flow through the chain and come out as labels."""
     path = " → ".join(stage.name for stage in chain)
+    title = name if path == name else f"{name} ({path})"
     if len({stage.name for stage in chain}) < len(chain):
-        raise UserError(f"{name} ({path}) has two stages of one name.")
+        raise UserError(f"{title} has two stages of one name.")
     if chain[-1].role != "classifier":
-        raise UserError(f"{name} ({path}) must end in a classifier, with fit and predict.")
+        raise UserError(f"{title} must end in a classifier, with fit and predict. {CHAINING}")
     kinds = [Images, *(stage.signature.gives for stage in chain[:-1])]
     for kind, stage in zip(kinds, chain, strict=True):
         if not issubclass(kind, stage.signature.takes):
             wanted = " or ".join(each.__name__ for each in stage.signature.takes)
-            raise UserError(
-                f"{name} ({path}): {stage.name} takes {wanted}, but would get {kind.__name__}. "
-                "`bench show STAGE` gives each stage's kinds."
-            )
+            fault = f"{stage.name} takes {wanted}, but would get {kind.__name__}."
+            if len(chain) == 1:
+                raise UserError(f"{fault} It needs an encoder before it. {CHAINING}")
+            raise UserError(f"{title}: {fault} `bench show STAGE` gives each stage's kinds.")
         for parameter, about in stage.signature.parameters.items():
             if about.required and parameter not in stage.given:
                 raise UserError(
                     f"{stage.name} needs a value for {parameter}. Give it a default, "
-                    f"or pass --set {stage.name}.{parameter}=VALUE."
+                    f"or pass --set {stage.name}.{parameter}=VALUE. The numbers of inputs and "
+                    "classes are known in fit, as X.shape[1] and y.max() + 1."
                 )
     for stage in chain[:-1]:
         if "transform" not in stage.signature.methods:
-            raise UserError(f"{name} ({path}): {stage.name} has no transform, so it must be last.")
+            raise UserError(f"{title}: {stage.name} has no transform, so it must be last.")

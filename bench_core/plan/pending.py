@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from bench_core.plan.grid import Plan
 from bench_core.plan.tasks import Evaluation, Task
 from bench_core.store.folder import Store
 from bench_core.store.records import Record
-from bench_core.store.runs import Run
+from bench_core.store.runs import Place, Run
 
 RUNS_SEARCHED = 20  # how far back to look for a cell's last result
 
@@ -56,11 +57,12 @@ def pending(plan: Plan, store: Store) -> Pending:
         todo = [evaluation for evaluation in needed(task, store) if evaluation.key not in missing]
         missing |= {evaluation.key: evaluation for evaluation in todo}
         tasks += [replace(task, evaluations=tuple(todo))] if todo else []
-    earlier = _earlier(plan.run, store, {c[:5] for c in plan.run.cells if c.key in missing})
+    places = {cell.place for cell in plan.run.cells if cell.key in missing}
+    earlier = _earlier(plan.run.info.suite, store, places) if places else {}
     cells = []
     timings: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
     for cell in plan.run.cells:
-        record = earlier.get(cell[:5]) or (store.record(cell.key) if cell.key else None)
+        record = earlier.get(cell.place) or (store.record(cell.key) if cell.key else None)
         if record and record.key != cell.key:
             cell = cell._replace(reason=changes(record.ingredients, missing[cell.key].ingredients))
         elif record and (edited := edited_files(record, store)):
@@ -74,16 +76,14 @@ def pending(plan: Plan, store: Store) -> Pending:
     return Pending(plan.run.model_copy(update={"cells": cells}), tasks, timings)
 
 
-def _earlier(run: Run, store: Store, places: set[tuple]) -> dict[tuple, Record]:
+def _earlier(suite: str, store: Store, places: set[Place]) -> dict[Place, Record]:
     """The latest record that the suite's runs hold for each of these places in the grid."""
-    found: dict[tuple, Record] = {}
-    for _, old in zip(
-        range(RUNS_SEARCHED if places else 0), store.runs(run.info.suite), strict=False
-    ):
-        for cell in old.cells:
-            wanted = cell.key and cell[:5] in places and cell[:5] not in found
+    found: dict[Place, Record] = {}
+    for run in islice(store.runs(suite), RUNS_SEARCHED):
+        for cell in run.cells:
+            wanted = cell.key and cell.place in places and cell.place not in found
             if wanted and (record := store.record(cell.key)):
-                found[cell[:5]] = record
+                found[cell.place] = record
     return found
 
 

@@ -34,6 +34,9 @@ class Stage:
     def ingredients(self, device: str, fit_only: bool = False) -> dict[str, str]:
         """All that decides its output, or only all that decides its fit."""
         values = {k: v for k, v in self.values.items() if not (fit_only and k in self.at_test)}
+        for name, parameter in self.signature.parameters.items():
+            if parameter.opaque and name in self.given and values.get(name, "") is None:
+                values[name] = "set to None"  # a plain None stands for its default
         if "device" in self.signature.supplied:
             values["device"] = device
         return {

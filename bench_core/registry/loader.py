@@ -5,13 +5,13 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import import_module
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from bench_core.errors import UserError, unknown
@@ -49,6 +49,14 @@ class _Shipped(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def get_data(self, path: str) -> bytes:
         return self.texts[path] if path in self.texts else Path(path).read_bytes()
+
+    def get_code(self, name: str) -> CodeType:
+        return _compiled(self.code.shipped[name], self.code.paths[name])
+
+
+@lru_cache(maxsize=1024)
+def _compiled(text: bytes, path: str) -> CodeType:
+    return compile(text, path, "exec", dont_inherit=True)
 
 
 @contextmanager
@@ -109,9 +117,10 @@ def _fetch(code: Code) -> Any:
     try:
         return reduce(getattr, filter(None, code.attribute.split(".")), module)
     except AttributeError:
-        classes = [name for name, value in vars(module).items() if isinstance(value, type)]
+        homes = {k: v.__module__ for k, v in vars(module).items() if isinstance(v, type)}
+        own = [name for name, origin in homes.items() if origin.startswith(code.module)]
         where = code.paths.get(code.module, code.module)
-        raise unknown(f"class in {where}:", code.attribute, classes) from None
+        raise unknown(f"class in {where}:", code.attribute, own or homes) from None
 
 
 @contextmanager

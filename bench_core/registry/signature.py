@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from bench_core.cache import remember
 from bench_core.errors import UserError
@@ -21,14 +21,16 @@ from bench_core.sdk import AT_TEST, Features
 
 T = TypeVar("T")
 SUPPLIED = ("seed", "random_state", "device", "image_shape")
+_UNKNOWN = object()
 
 
 @dataclass(frozen=True)
 class Parameter:
-    default: Any  # None where it is not a JSON value
-    required: bool
-    at_test: bool
-    help: str
+    default: Any = None
+    opaque: bool = False  # its default is no JSON value, and None stands for it
+    required: bool = False
+    at_test: bool = False
+    help: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class Signature:
     takes: tuple[type, ...]
     gives: type
     methods: frozenset[str]
-    doc: str
 
 
 def signature(name: str, code: Code) -> Signature:
@@ -96,11 +97,17 @@ def _hints(target: Any) -> dict[str, Any]:
         return {}
 
 
-def _json_or_none(value: Any) -> Any:
+def _parameter(default: Any, hint: Any) -> Parameter:
+    kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    words = [mark for mark in marks if isinstance(mark, str)][-1:]
+    if get_origin(kind) is Literal:
+        words.append(f"One of: {', '.join(map(str, get_args(kind)))}.")
     try:
-        return json.loads(json.dumps(value))
+        value, opaque = json.loads(json.dumps(default)), False
     except (TypeError, ValueError):
-        return None
+        value, opaque = None, True
+    required, at_test = default is inspect.Parameter.empty, any(mark is AT_TEST for mark in marks)
+    return Parameter(value, opaque, required, at_test, " ".join(words))
 
 
 def _read(target: Any) -> Signature:
@@ -108,21 +115,12 @@ def _read(target: Any) -> Signature:
     named = [a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
     hints, factory, parameters = _hints(target), is_factory(target), {}
     for argument in named:
-        hint = hints.get(argument.name)
-        marks = getattr(hint, "__metadata__", ())
-        words = [mark for mark in marks if isinstance(mark, str)][-1:]
-        choices = get_args(getattr(hint, "__origin__", None))
-        if get_origin(hint) and choices and all(isinstance(each, str) for each in choices):
-            words.append(f"One of: {', '.join(choices)}.")
-        default = argument.default if factory else getattr(target, argument.name, None)
+        default = argument.default if factory else getattr(target, argument.name, _UNKNOWN)
         if argument.name not in SUPPLIED:
-            required = default is argument.empty
-            parameters[argument.name] = Parameter(
-                _json_or_none(default), required, AT_TEST in marks, " ".join(words)
-            )
+            parameters[argument.name] = _parameter(default, hints.get(argument.name))
     if not factory and hasattr(target, "get_params"):  # the steps of a scikit-learn pipeline
         nested = [name for name in target.get_params() if "__" in name]
-        parameters |= dict.fromkeys(nested, Parameter(None, False, False, ""))
+        parameters |= dict.fromkeys(nested, Parameter(opaque=True))
     takes = getattr(target, "takes", Features)
     verbs = {"fit", "predict", "transform"}
     return Signature(
@@ -134,5 +132,4 @@ def _read(target: Any) -> Signature:
         frozenset(
             v for v in verbs if isinstance(target, FunctionType | partial) or hasattr(target, v)
         ),
-        inspect.cleandoc(_constructor(target).__doc__ or ""),
     )

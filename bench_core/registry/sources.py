@@ -97,8 +97,13 @@ def home(package: str) -> list[Path]:
 
 
 def is_installed(path: Path) -> bool:
+    return "site-packages" in path.parts or f"{path}/".startswith(_library_folders())
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
     places = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
-    return any(path.is_relative_to(place) for place in places) or "site-packages" in path.parts
+    return tuple(f"{Path(place)}/" for place in places)
 
 
 def gather(
@@ -172,7 +177,7 @@ def _imports(content: bytes, package: str, file: str) -> tuple[str, ...]:
     except ValueError as error:
         raise UserError(f"{file} is not Python source: {error}") from error
     names = [ANY_MODULE] if b"import_module" in content or b"__import__" in content else []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -180,3 +185,11 @@ def _imports(content: bytes, package: str, file: str) -> tuple[str, ...]:
             if base := ".".join(filter(None, (anchor, node.module))):
                 names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
     return tuple(names)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, without the expressions, which are most of a tree and hold no import."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, block, ()):
+            yield inner
+            yield from _statements(inner)

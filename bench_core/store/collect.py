@@ -29,15 +29,15 @@ def collect(run: Run, store: Store) -> Results:
 
 def _unmeasured(planned: PlannedCell, store: Store) -> Cell:
     if not planned.key:
-        return Cell(*planned[:5], "skipped", planned.reason)
+        return Cell(*planned.place, "skipped", planned.reason)
     if failure := store.failure(planned.key):
-        return Cell(*planned[:5], "failed", failure.reason)
-    return Cell(*planned[:5], "stale" if planned.reason else "pending", planned.reason)
+        return Cell(*planned.place, "failed", failure.reason)
+    return Cell(*planned.place, "stale" if planned.reason else "pending", planned.reason)
 
 
 def _measured(planned: PlannedCell, record: Record) -> Cell:
     if record.skipped:
-        return Cell(*planned[:5], "skipped", record.skipped)
+        return Cell(*planned.place, "skipped", record.skipped)
     arrays = record.arrays
 
     def share(name: str) -> float | None:
@@ -47,7 +47,7 @@ def _measured(planned: PlannedCell, record: Record) -> Cell:
     inputs = [stage.neurons for stage in stages[:-1]]
     labels = arrays["labels"]
     return Cell(
-        *planned[:5],
+        *planned.place,
         "ok",
         n_test=len(labels),
         accuracy=int(np.count_nonzero(labels == arrays["predictions"])) / len(labels),

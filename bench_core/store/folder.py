@@ -82,7 +82,8 @@ class Store:
                 content = json.loads(path.read_bytes())
                 check_format(content, path)
                 run = Run.model_validate(content)
-            yield from filter(None, [run])
+            if run:
+                yield run
 
     def save_run(self, run: Run) -> None:
         """Makes it the suite's latest. An earlier run of the very same plan gives way."""

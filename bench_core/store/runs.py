@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from bench_core.store.records import FORMAT
 from bench_core.store.results import RunInfo
 
+Place = tuple[str, str, str, int, int]
+
 
 class PlannedCell(NamedTuple):
     model: str
@@ -16,6 +18,11 @@ class PlannedCell(NamedTuple):
     seed: int
     key: str  # empty if the cell is skipped
     reason: str  # why it is skipped, or what changed since its last result
+
+    @property
+    def place(self) -> Place:
+        """Where it is in the grid. That stays the same when its key changes."""
+        return self[:5]
 
 
 class Run(BaseModel):

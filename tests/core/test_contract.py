@@ -88,6 +88,8 @@ def test_the_command_lists_the_checks(project):
     out, _ = project.bench("check", "means.py:Means")
     assert [line.split()[0] for line in out.splitlines()] == ["ok"] * 8
     assert "FAIL  not silent" in project.bench("check", f"{__file__}:Mute", status=1)[0]
+    assert "Did you mean 'latency'" in project.bench("check", "latncy", status=2)[1]
+    assert "checked as: latency → Centroids" in project.bench("check", "latency")[1]
 
 
 @pytest.mark.parametrize("name", Catalog().names("model", "encoder"))

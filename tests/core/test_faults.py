@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench_core.execute.pool import cpu_quota
+from bench_core.execute.cores import cpu_quota
 
 MEANS = ["--model", "means.py:Means"]
 FAULTY = """

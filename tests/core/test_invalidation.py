@@ -198,16 +198,20 @@ def test_force_replaces_cached_fits_and_its_failures_are_retried(project, monkey
     assert right(project) == [True, True]
 
 
-def test_an_import_that_no_key_covers_fails_its_cell(project):
-    hidden = "import sys; sys.path.append('lib'); import far; super().fit(X, y)"
-    project.write(
-        "net.py", f"from means import *\nclass Net(Means):\n def fit(self, X, y): {hidden}"
-    )
-    project.write("lib/far.py", "")
-    assert (
-        "far.py was imported" in project.run("--model", "net.py:Net", "--seeds", "2", status=1)[1]
-    )
-    assert [row["status"] for row in project.rows()] == ["failed", "failed"]
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "import sys; sys.path.append('lib'); from far import SHIFT",
+        "import runpy; SHIFT = runpy.run_path('lib/far.py')['SHIFT']",
+    ],
+)
+def test_code_that_no_key_covers_is_watched_as_it_runs(project, hidden):
+    source = MINE.replace("import helper", "").replace("helper.", "")
+    project.write("mine.py", source.replace("return", f"{hidden}; return"))
+    for shift, computed in ((0, 2), (0, 0), (10, 2)):
+        project.write("lib/far.py", f"SHIFT = {shift}")
+        assert f"{computed} computed" in project.run("--model", "mine.py:Mine", "--seeds", "2")[1]
+        assert right(project) == [shift == 0] * 2
 
 
 def test_numbas_own_cache_serves_no_old_helper(project):
@@ -235,3 +239,37 @@ def test_no_state_passes_between_fits_or_models(project):
         project.write(name, source)
     project.run("--model", "one.py:Net", "--model", "two.py:Net", "--seeds", "2")
     assert right(project) == [True] * 4
+
+
+def test_a_package_that_is_named_as_a_module_is_watched_like_a_file(project, monkeypatch):
+    late = "+ __import__('pack.' + 'late').late.SHIFT) % 3"
+    project.write("src/pack/__init__.py", "")
+    project.write("src/pack/means.py", Path("means.py").read_text())
+    project.write(
+        "src/pack/net.py", READS.replace("from means", "from .means").replace(") % 3", late)
+    )
+    monkeypatch.syspath_prepend(project.folder / "src")
+    for in_file, in_module in ((0, 0), (1, 0), (1, 11)):
+        project.write("src/pack/shift.txt", str(in_file))
+        project.write("src/pack/late.py", f"SHIFT = {in_module}")
+        project.run("--model", "pack.net:Reads", "--seeds", "2")
+        assert right(project) == [(in_file + in_module) % 3 == 0] * 2
+
+
+def test_none_is_not_mistaken_for_a_default_that_is_an_object(project):
+    source = """
+        from means import Means
+
+        class Net(Means):
+            def __init__(self, spoil=lambda y: (y + 1) % 3):
+                super().__init__()
+                self.spoil = spoil or (lambda y: y)
+
+            def predict(self, X):
+                return self.spoil(super().predict(X))
+        """
+    project.write("net.py", source)
+    project.run("--model", "net.py:Net")
+    assert right(project) == [False]
+    project.run("--model", "net.py:Net", "--set", "spoil=None")
+    assert right(project) == [True]

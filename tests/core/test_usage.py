@@ -54,7 +54,9 @@ def test_light_commands_import_nothing_heavy(project):
         ("--model means.py:Means --executor slurn", "Did you mean 'slurm'"),
         ("--model means.py:Means --slurm minuts=5", "Did you mean 'minutes'"),
         ("--model means.py:Means --format tex", "latex"),
-        ("--model tempotron", "tempotron takes"),
+        ("--model tempotron", "needs an encoder before it"),
+        ("--model latency", "must end in a classifier"),
+        ("--model means.py:Means --set Powr=2", "Did you mean 'Means.power'"),
         ("", "Nothing to run"),
     ],
 )
@@ -121,6 +123,7 @@ def test_broken_plugins_stop_only_the_runs_that_need_them(project, monkeypatch):
 
 def test_show_and_data_describe_things(project):
     assert "window_ms" in project.bench("show", "latency")[0]
+    assert project.bench("show", "logistic")[0].count("(classifier)") == 1
     assert "sizes" in project.bench("show", "table1")[0]
     assert "4,000 + 1,000" in project.bench("data", "list")[0]
     project.bench("data", "show", "toy.npz+rot")
