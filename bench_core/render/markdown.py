@@ -12,7 +12,7 @@ MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 LIST_MARKER = re.compile(r"^(\d+(?=[.)] ))|^(?=[-+=])")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def escape(text: str) -> str:
     return MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
 

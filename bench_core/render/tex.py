@@ -94,7 +94,7 @@ def _char_width(char: str) -> float:
     return 0.53 if char.islower() and char.isascii() and char != "w" else 0.78
 
 
-@lru_cache(4096)
+@lru_cache(maxsize=2**16)
 def width(text: str) -> float:
     """About how many points wide the text is in 8 pt Computer Modern, which is wider than Times."""
     return 8.5 * sum(map(_char_width, text))
