@@ -1,18 +1,15 @@
 """A support vector machine with the kernel exp(-γ·|x - y|²), one against one.
 
-It finds the solution of scikit-learn's `SVC`, and libsvm still solves the dual problem. But the
-kernel comes from matrix products, and libsvm sees only the samples near the boundary.
+It finds the solution of scikit-learn's `SVC`, but takes the kernel from matrix products.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from annotated_types import Gt
-from sklearn.svm import SVC
 
 from bench_core.sdk import (
     Array,
@@ -23,55 +20,11 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.baselines.rbf import Points
+from bench_plugins.baselines.smo import solve
 
-BATCH = 512
-FIRST_WORKING_SET = 1000
-LARGEST_KERNEL = 10_000  # rows: libsvm needs float64, which makes 800 MB
-TOLERANCE = 1e-3  # libsvm's own, on the margin
-
-
-def _kernel_rows(samples: Array, vectors: Array, gamma: float) -> Iterator[tuple[slice, Array]]:
-    """The kernel matrix, a block of rows at a time, in the precision of `vectors`."""
-    norms = np.einsum("ij,ij->i", vectors, vectors)
-    for start in range(0, len(samples), BATCH):
-        rows = slice(start, start + BATCH)
-        batch = samples[rows].astype(vectors.dtype, copy=False)
-        block = (2 * batch) @ vectors.T
-        block -= norms
-        block -= np.einsum("ij,ij->i", batch, batch)[:, None]
-        block *= gamma
-        yield rows, np.exp(block, out=block)
-
-
-def _solve(samples: Array, signs: Array, c: float, gamma: float) -> SVC:
-    if len(samples) > LARGEST_KERNEL:
-        return SVC(C=c, gamma=gamma, tol=TOLERANCE).fit(samples, signs)
-    kernel = np.empty((len(samples), len(samples)))
-    for rows, block in _kernel_rows(samples, samples, gamma):
-        kernel[rows] = block
-    return SVC(C=c, kernel="precomputed", tol=TOLERANCE).fit(kernel, signs)
-
-
-def _separate(samples: Array, signs: Array, c: float, gamma: float) -> tuple[Array, Array, float]:
-    """One pair's support vectors (as rows), their signed coefficients, and the bias.
-
-    A sample outside the margin has no say in the solution. So the working set grows by those
-    inside it until none is left.
-    """
-    working = np.zeros(len(samples), bool)
-    for sign in (-1, 1):
-        working[np.flatnonzero(signs == sign)[: FIRST_WORKING_SET // 2]] = True
-    while True:
-        inside, outside = np.flatnonzero(working), np.flatnonzero(~working)
-        model = _solve(samples[inside], signs[inside], c, gamma)
-        support, weights, bias = inside[model.support_], model.dual_coef_[0], model.intercept_[0]
-        sums = np.empty(len(outside))
-        for rows, block in _kernel_rows(samples[outside], samples[support], gamma):
-            sums[rows] = block @ weights
-        violators = outside[signs[outside] * (sums + bias) < 1 - TOLERANCE]
-        if not len(violators):
-            return support, weights, bias
-        working[violators] = True
+BATCH = 1000
+ROUNDING = 4e-6  # float32 errs by far less than this share of the terms that it sums
 
 
 @dataclass
@@ -88,16 +41,15 @@ class RbfSvm:
     def fit(self, data: Features, labels: Array) -> Self:
         classes = int(labels.max()) + 1
         self.gamma_ = self.gamma or 1 / (data.width * float(data.flat.var()) or 1)
+        points = Points.of(data.flat, data.flat.mean(axis=0), self.gamma_)
         # A sample's coefficient, and a class's bias, speak for that class against each other one.
         weights = np.zeros((len(data), classes), np.float32)
         self.bias_ = np.zeros((classes, classes), np.float32)
         for done, (a, b) in enumerate(combinations(range(classes), 2)):
             rows = np.flatnonzero((labels == a) | (labels == b))
             signs = np.where(labels[rows] == a, 1, -1)
-            support, signed, self.bias_[a, b] = _separate(
-                data.flat[rows], signs, self.c, self.gamma_
-            )
-            weights[rows[support], np.where(signs[support] > 0, b, a)] = np.abs(signed)
+            signed, self.bias_[a, b] = solve(points[rows], signs, self.c)
+            weights[rows, np.where(signs > 0, b, a)] = np.abs(signed)
             progress(done + 1, math.comb(classes, 2))
         kept = np.flatnonzero(weights.any(axis=1))
         kept = kept[np.argsort(labels[kept], kind="stable")]
@@ -106,15 +58,30 @@ class RbfSvm:
         return self
 
     def predict(self, data: Features) -> Decision:
-        votes, margins = np.zeros((2, len(data), len(self.bias_)))
-        vectors = self.vectors_.astype(np.float64)  # so that no batch's rounding moves a label
-        for rows, block in _kernel_rows(data.flat, vectors, self.gamma_):
-            pulls = [block[:, a:b] @ self.weights_[a:b] for a, b in pairwise(self.starts_)]
-            support = np.stack(pulls, axis=1) + self.bias_
-            decisions = support - support.transpose(0, 2, 1)
-            votes[rows], margins[rows] = (decisions > 0).sum(axis=2), decisions.sum(axis=2)
-            progress(rows.start, len(data))
+        votes, margins, clear = self._poll(data, np.float32)
+        if not clear.all():  # so that no batch's rounding moves a label
+            votes[~clear], margins[~clear], _ = self._poll(data[~clear], np.float64)
         return winner_take_all(votes, sample_seeds(data, 0), tiebreak=margins)
+
+    def _poll(self, data: Features, precision: type) -> tuple[Array, Array, Array]:
+        """Each class's votes and summed decision values, and whether one class beats every other
+        by more than float32's rounding."""
+        votes, margins = np.zeros((2, len(data), len(self.bias_)))
+        clear = np.zeros(len(data), bool)
+        centre = self.vectors_.mean(axis=0).astype(precision)
+        vectors = Points.of(self.vectors_, centre, self.gamma_)
+        rounding = ROUNDING * (1 + vectors.halves.max())  # the exponent's error grows with these
+        for start in range(0, len(data), BATCH):
+            rows = slice(start, start + BATCH)
+            block = Points.of(data.flat[rows], centre, self.gamma_).kernel(vectors)
+            sums = [block[:, a:b] @ self.weights_[a:b] for a, b in pairwise(self.starts_)]
+            pulls = np.stack(sums, axis=1)  # (samples, for this class, against that one)
+            decisions = pulls - pulls.mT + (self.bias_ - self.bias_.T)
+            votes[rows], margins[rows] = (decisions > 0).sum(axis=2), decisions.sum(axis=2)
+            clear_wins = (decisions > rounding * (pulls + pulls.mT)).sum(axis=2)
+            clear[rows] = clear_wins.max(axis=1) == len(self.bias_) - 1
+            progress(start, len(data))
+        return votes, margins, clear
 
     def costs(self, data: Features) -> Costs:
         """Support vectors count as a first layer of weights, and coefficients as a second."""
