@@ -33,7 +33,7 @@ logging.getLogger("spikegrid").addHandler(Warnings())
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # plans and tables are many small objects without cycles
+    gc.set_threshold(1_000_000)  # plans and tables are many small objects without cycles
     atexit.register(gc.freeze)  # nor need Python search them at its exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
