@@ -6,36 +6,20 @@ word, so that a loop over one bit's words meets consecutive patterns. A branch's
 `digits`, whose length is fixed at compilation so that loops over it unroll.
 """
 
-import math
-from typing import Any
-
-import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from bench_core.sdk import Array
 from bench_plugins.jit import kernel
+from bench_plugins.simd import aligned, ones, padded
 
-BITS = 32
+BITS, VECTOR = 32, 512  # patterns in a word, and in a vector
 Digits = tuple[int, ...]
-
-
-def padded(count: int) -> int:
-    """The number of patterns that fills whole 512-bit vectors."""
-    return count + -count % 512
-
-
-def aligned(shape: tuple[int, ...], dtype: type[np.int32 | np.uint32]) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    spare = np.zeros(size + 16, dtype)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def pack(patterns: Array) -> Array:
     """One bitset for each afferent, and a last one for an afferent that is never active."""
     count, width = patterns.shape
-    words = padded(count) // BITS
+    words = padded(count, VECTOR) // BITS
     packed = np.zeros((words, width + 1), np.uint32)
     for bit, start in enumerate(range(0, count, words)):
         block = patterns[start : start + words]
@@ -43,13 +27,6 @@ def pack(patterns: Array) -> Array:
     rows = aligned((width + 1, words), np.uint32)
     rows[:] = packed.T
     return rows
-
-
-def _popcount(_: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-_ones: Any = intrinsic(_popcount)
 
 
 @kernel()
@@ -69,7 +46,7 @@ def fitness(
                 for b in range(len(digits)):
                     if a <= b:
                         both = counted & sums[branch, a, word] & sums[branch, b, word]
-                        total += _ones(both ^ negative) << (a + b + (a < b))
+                        total += ones(both ^ negative) << (a + b + (a < b))
         fits[pair] = total
 
 

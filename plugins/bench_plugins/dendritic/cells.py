@@ -16,14 +16,17 @@ from bench_core.sdk import (
     Array,
     Costs,
     Decision,
+    Events,
+    Latencies,
     Rates,
     Trace,
     UnsupportedError,
+    as_events,
     sample_seeds,
     winner_take_all,
 )
 from bench_plugins.dendritic import spiking
-from bench_plugins.dendritic.spiking import Volley
+from bench_plugins.trains import poisson_trains
 
 _BATCH = 256
 WINNER_SPIKES = 50  # sets the somata's threshold: about this many spikes from a winning cell
@@ -46,6 +49,16 @@ def activations(contacts: Array, patterns: Array) -> Array:
         sums = (patterns[rows].astype(np.float32) @ weights).reshape(-1, *contacts.shape[1:])
         result[rows] = np.square(sums).sum(axis=2, dtype=np.float64)
     return result
+
+
+def single_spikes(chances: Array, window_ms: float, jitter_ms: float, seeds: Array) -> Events:
+    """At most one spike for each sample and afferent, with the given chance, near mid-window."""
+    times_ms = np.full(chances.shape, np.inf, np.float32)
+    for times, chance, seed in zip(times_ms, chances, seeds, strict=True):
+        rng = np.random.default_rng(seed)
+        fired = np.flatnonzero(rng.random(len(chance)) < chance)
+        times[fired] = rng.normal(window_ms / 2, jitter_ms, len(fired)).clip(0, window_ms)
+    return as_events(Latencies(times_ms, window_ms))
 
 
 @dataclass(kw_only=True)
@@ -73,7 +86,7 @@ class Cells:
     def trace(self, data: Rates) -> Trace:
         """The somata's potentials. The static test has no time, so it shows Poisson input."""
         test = "jitter" if self.test == "jitter" else "poisson"
-        _, charge = next(self._simulate(data, test, self.seed))
+        charge = next(self._simulate(data[:1], test, self.seed))[1][0]
         volts = charge - np.floor(np.pad(charge[:, :-1], ((0, 0), (1, 0))))  # before each reset
         return Trace(np.arange(1, volts.shape[1] + 1) * spiking.STEP_MS, volts, threshold=1.0)
 
@@ -85,9 +98,9 @@ class Cells:
             acs, spikes = (patterns @ fan_out).sum(), 0.0
             outputs = activations(contacts, patterns)[..., None]
         else:
-            volleys, charges = zip(*self._simulate(data, self.test, self.seed), strict=True)
-            outputs = np.diff(np.floor(charges), prepend=0)
-            acs, spikes = sum(fan_out[volley.afferents].sum() for volley in volleys), outputs.sum()
+            batches, charges = zip(*self._simulate(data, self.test, self.seed), strict=True)
+            outputs = np.diff(np.floor(np.concatenate(charges)), prepend=0)
+            acs, spikes = sum(fan_out[batch.afferents].sum() for batch in batches), outputs.sum()
         cells, branches, _ = self.wiring_.shape
         return Costs.only(
             neurons=cells,
@@ -105,6 +118,8 @@ class Cells:
         """Notes the training set's rates, and returns it as static patterns (section II-A)."""
         self.width_, self.window_ms_ = data.width, data.window_ms
         self.low_hz_, self.high_hz_ = float(data.values.min()), float(data.values.max())
+        if self.high_hz_ > spiking.MAX_HZ:
+            raise UnsupportedError(f"NL-cells take rates of up to {spiking.MAX_HZ:,.0f} Hz")
         patterns = self._binary(data)
         blank = np.mean(patterns.all(axis=1) | ~patterns.any(axis=1))
         if blank > 0.5:
@@ -126,24 +141,23 @@ class Cells:
     def _binary(self, data: Rates) -> Array:
         return data.flat > (self.low_hz_ + self.high_hz_) / 2
 
-    def _simulate(self, data: Rates, test: str, seed: int) -> Iterator[tuple[Volley, Array]]:
-        """Each sample's input spikes, and the somata's charge over time, in thresholds.
+    def _simulate(self, data: Rates, test: str, seed: int) -> Iterator[tuple[Events, Array]]:
+        """Each batch's input spikes, and the somata's charge over time, in thresholds.
 
         A soma does not leak, and its spike subtracts one threshold: the floor counts its spikes.
         """
-        contacts, threshold = self._contacts(), self._threshold(test)
-        for rates, own_seed in zip(data.flat, sample_seeds(data, seed), strict=True):
-            rng = np.random.default_rng(own_seed)
+        for start in range(0, len(data), spiking.LANES):
+            batch = data[start : start + spiking.LANES]
             if test == "poisson":
-                volley = spiking.poisson_trains(rates, data.window_ms, rng)
+                spikes = poisson_trains(batch, seed)
             else:
-                chance = (rates - self.low_hz_) / (self.high_hz_ - self.low_hz_)
-                volley = spiking.single_spikes(chance, data.window_ms, self.jitter_ms, rng)
-            yield volley, spiking.soma_charge(contacts, volley, data.window_ms) / threshold
+                chances = (batch.flat - self.low_hz_) / (self.high_hz_ - self.low_hz_)
+                seeds = sample_seeds(batch, seed)
+                spikes = single_spikes(chances, data.window_ms, self.jitter_ms, seeds)
+            yield spikes, spiking.soma_charge(self.wiring_, spikes) / self._threshold(test)
 
     def _final_charge(self, data: Rates, test: str, seed: int) -> Array:
-        final = (charge[:, -1] for _, charge in self._simulate(data, test, seed))
-        return np.fromiter(final, np.dtype((float, (len(self.wiring_),))), len(data))
+        return np.vstack([charge[..., -1].copy() for _, charge in self._simulate(data, test, seed)])
 
     def _threshold(self, test: str) -> float:
         if test == "poisson":

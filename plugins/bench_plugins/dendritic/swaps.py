@@ -13,16 +13,16 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.dendritic.bitsets import (
     BITS,
+    VECTOR,
     Digits,
-    aligned,
     fitness,
     pack,
-    padded,
     swap_activations,
     swap_sums,
 )
 from bench_plugins.draws import below
 from bench_plugins.jit import kernel
+from bench_plugins.simd import aligned, padded
 
 SAMPLED = 25  # synapses that compete to be replaced, and candidates that compete to replace one
 PATIENCE = 100  # swaps without a fall in error that make a local minimum
@@ -67,7 +67,7 @@ def learn(
 ) -> Learned:
     """Improves a copy of `wiring`, with draws from `state`. A `delta` of 0 is the step rule."""
     digits = tuple(range(max(wiring.shape[2].bit_length(), 5)))  # small k shares one compilation
-    size, turn = padded(len(labels)), turn_length(len(labels))
+    size, turn = padded(len(labels), VECTOR), turn_length(len(labels))
     net = _Network(
         pack(patterns),
         aligned((size,), np.int32),

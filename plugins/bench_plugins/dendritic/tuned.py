@@ -14,8 +14,11 @@ from annotated_types import Ge, Gt, Le
 
 from bench_core.sdk import Array, Rates, progress
 from bench_plugins.dendritic.cells import Cells
+from bench_plugins.dendritic.rewiring import BATCH, branch_sums, rewire
+from bench_plugins.simd import padded_rows
 
-_BATCH, _WARPS = 128, 8  # images for one rewiring, and the warps that they share
+_WARPS = 8  # that the images of one batch share
+_NEGLIGIBLE = 1e-3  # an error below this share of its batch's largest is left out
 _COMMON = 0.8  # the part of a cell's mean branch sum that the gradient leaves out
 
 
@@ -38,33 +41,39 @@ class TunedNLCell(Cells):
         patterns = self._learn_code(data)
         rng = np.random.default_rng(self.seed)
         cells, k = int(labels.max()) + 1, min(self.synapses, max(data.width // 2, 1))
-        scores = rng.standard_normal((cells * self.branches, data.width), np.float32)
-        steps = min(math.ceil(self.epochs * len(labels) / _BATCH), self.max_steps)
+        fitness = rng.standard_normal((cells * self.branches, data.width), np.float32)
+        scores = padded_rows(fitness, fill=-np.inf)
+        wiring = np.argpartition(scores, -k)[:, -k:].astype(np.uint32)
+        steps = min(math.ceil(self.epochs * len(labels) / BATCH), self.max_steps)
         power = np.zeros(data.width, np.float32)
         for step in range(steps):
-            rows = rng.integers(len(labels), size=_BATCH)
-            weights = (scores >= np.partition(scores, -k)[:, [-k]]).astype(np.float32)
-            x = self._warped(patterns[rows], rng).astype(np.float32)
-            fitness = self._fitness(weights, x, labels[rows])
+            rows = rng.integers(len(labels), size=BATCH)
+            x = self._warped(patterns[rows], rng).view(np.uint8)
+            sums = branch_sums(wiring, np.ascontiguousarray(x.T))
+            self._fill_fitness(fitness, sums, x, labels[rows])
             # As in RMSprop, but with one scale for each afferent, so that rare ones learn too.
-            power += (np.square(fitness).mean(axis=0) - power) / min(step + 1, 10)
+            squares = np.einsum("bi,bi->i", fitness, fitness) / len(fitness)
+            power += (squares - power) / min(step + 1, 10)
             scale = np.sqrt(power) + 0.1 * np.sqrt(power.mean()) + 1e-6
-            fitness *= self.rate * (1 - step / steps) / scale
-            scores += fitness
+            rewire(wiring, scores, fitness, self.rate * (1 - step / steps) / scale)
             progress(step + 1, steps)
-        self._wire(np.argpartition(scores, -k)[:, -k:].reshape(cells, -1, k), patterns)
+        self._wire(wiring.reshape(cells, -1, k), patterns)
         return self
 
-    def _fitness(self, weights: Array, x: Array, labels: Array) -> Array:
+    def _fill_fitness(self, fitness: Array, sums: Array, x: Array, labels: Array) -> None:
         """The direction in which each weight lowers the loss, as (all branches, afferents)."""
-        z = (x @ weights.T).reshape(len(x), -1, self.branches)
-        a = np.square(z).sum(axis=2)
-        logits = a / (self.temperature * a.mean(axis=1, keepdims=True) + 1)
-        y = np.exp(logits - logits.max(axis=1, keepdims=True))
-        error = np.eye(y.shape[1], dtype=np.float32)[labels] - y / y.sum(axis=1, keepdims=True)
+        z = sums.astype(np.float32).reshape(-1, self.branches, len(x))
+        a = np.einsum("cbn,cbn->cn", z, z)
+        logits = a / (self.temperature * a.mean(axis=0) + 1)
+        y = np.exp(logits - logits.max(axis=0))
+        errors = (labels == np.arange(len(z))[:, None]) - y / y.sum(axis=0)
+        counted = abs(errors) > _NEGLIGIBLE * abs(errors).max() + 1e-12
         # Left whole, the common part moves all of a cell's branches alike, and they oscillate.
-        z -= _COMMON * z.mean(axis=2, keepdims=True)
-        return (z * error[..., None]).reshape(len(x), -1).T @ x
+        z -= _COMMON * z.mean(axis=1, keepdims=True)
+        for cell, out in enumerate(fitness.reshape(len(z), self.branches, -1)):
+            images = np.flatnonzero(counted[cell])
+            weighted = z[cell].take(images, axis=1) * errors[cell, images]
+            np.matmul(weighted, x[images].astype(np.float32), out=out)
 
     def _warped(self, patterns: Array, rng: np.random.Generator) -> Array:
         """Random affine warps of binary images. Features that are not pixels stay as they are."""
