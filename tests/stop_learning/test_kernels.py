@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench_core.sdk import Events, Rates, as_events
+from bench_plugins.simd import padded_rows
 from bench_plugins.stop_learning.neurons import respond
-from bench_plugins.stop_learning.rule import Rule, learn
+from bench_plugins.stop_learning.rule import Rule, learn, prepare
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -18,30 +19,50 @@ def test_certain_jumps_match_the_equations(seed, width, reach, steps):
     images = (255 * rng.integers(0, 2, (20, width))).astype(np.uint8)
     labels, order = rng.integers(0, 3, 20), rng.permutation(20)
     x = rng.random((12, width), np.float32)
-    hidden, synapses, lessons = x.copy(), (x > 0.5).astype(np.int8), 0
+    hidden, taught = padded_rows(x), 0
     for s, label in zip(images[order], labels[order], strict=True):
         h = ((x > 0.5) - 0.5) @ s
         own = np.arange(12) // 4 == label
         up, down = own & (h < 500) & (h >= h[own].max() - reach), ~own & (h > 100)
         x = (x + np.outer(1.0 * up - down, s > 0).astype(np.float32) / steps).clip(0, 1)
-        lessons += (up | down).any()
+        taught += (up | down).any()
     rule = Rule(4, 0.5, 100.0, 500.0, reach, 1.0, 1.0, 1 / steps)
-    assert learn(hidden, synapses, images, labels, order, rule, np.uint64([seed])) == lessons
-    np.testing.assert_array_equal(hidden, x)
-    np.testing.assert_array_equal(synapses, x > 0.5)
+    assert learn(hidden, prepare(images, 255, labels), order, rule, np.uint64([seed])) == taught
+    np.testing.assert_array_equal(hidden[:, :width], x)
 
 
-def test_synapses_jump_independently_with_probability_q_times_activity():
-    image = np.repeat(np.uint8([0, 51, 255]), 200)[None]
-    synapses = np.repeat(np.int8([0, 1]), 400 * 600).reshape(800, 600)
-    hidden = synapses.astype(np.float32)
-    rule, first = Rule(400, 0.5, 0.0, 1.0, np.inf, 0.3, 0.2, 1.0), np.zeros(1, np.int64)
-    learn(hidden, synapses, image, first, first, rule, np.uint64([1]))
-    blocks, others = synapses.reshape(2, 400, 3, 200)
-    np.testing.assert_allclose(1 - others.mean(axis=(0, 2)), [0, 0.04, 0.2], rtol=0.05)
-    np.testing.assert_allclose(blocks.mean(axis=(0, 2)), [0, 0.06, 0.3], rtol=0.05)
-    assert blocks[:, 2].sum(axis=1).var() == pytest.approx(200 * 0.3 * 0.7, rel=0.25)
-    assert blocks[:, 2].sum(axis=0).var() == pytest.approx(400 * 0.3 * 0.7, rel=0.25)
+@given(SEEDS, st.integers(1, 150))
+def test_the_drive_weighs_every_digit_of_the_activities(seed, width):
+    rng = np.random.default_rng(seed)
+    image, x = rng.integers(0, 256, (1, width)), rng.random((1, width))
+    lessons, first = prepare(image, 255, np.zeros(1)), np.zeros(1, np.int64)
+    h = float((((x > 0.5) - 0.25) * image).sum())
+    for high, taught in ((h, 0), (h + 0.25, 1)):
+        rule = Rule(1, 0.25, 0.0, high, np.inf, 1.0, 1.0, 1.0)
+        assert learn(padded_rows(x), lessons, first, rule, np.uint64([seed])) == taught
+
+
+def test_rare_jumps_reach_the_drive_and_so_stop_learning():
+    lessons, order = prepare(np.full((1, 64), 255), 255, np.zeros(1)), np.zeros(2000, np.int64)
+    hidden, rule = (
+        padded_rows(np.zeros((1, 64))),
+        Rule(1, 0.0, 0.0, 20 * 255.0, 1e9, 1e-3, 1.0, 1.0),
+    )
+    learn(hidden, lessons, order, rule, np.uint64([0]))
+    assert 20 <= hidden.sum() <= 22
+
+
+@pytest.mark.parametrize(("up", "down"), [(0.3, 0.2), (0.01, 0.008)])
+def test_synapses_jump_independently_with_probability_q_times_activity(up, down):
+    image, pool = np.repeat(np.uint8([0, 51, 255]), 640)[None], 1500
+    hidden = np.repeat(np.float32([0, 1]), pool * 1920).reshape(-1, 1920)
+    rule, first = Rule(pool, 0.5, 0.0, 1.0, np.inf, up, down, 1.0), np.zeros(1, np.int64)
+    learn(hidden, prepare(image, 255, first), first, rule, np.uint64([1]))
+    blocks, others = hidden.reshape(2, pool, 3, 640).astype(float)
+    np.testing.assert_allclose(1 - others.mean(axis=(0, 2)), [0, down / 5, down], rtol=0.08)
+    np.testing.assert_allclose(blocks.mean(axis=(0, 2)), [0, up / 5, up], rtol=0.08)
+    assert blocks[:, 2].sum(axis=1).var() == pytest.approx(640 * up * (1 - up), rel=0.2)
+    assert blocks[:, 2].sum(axis=0).var() == pytest.approx(pool * up * (1 - up), rel=0.2)
 
 
 @given(SEEDS, st.integers(1, 40))

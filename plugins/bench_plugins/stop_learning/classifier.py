@@ -20,13 +20,14 @@ from bench_core.sdk import (
     Trace,
     UnsupportedError,
     UserError,
-    as_events,
     progress,
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.simd import padded_rows
 from bench_plugins.stop_learning.neurons import respond
-from bench_plugins.stop_learning.rule import FULL, Rule, learn
+from bench_plugins.stop_learning.rule import FULL, Rule, learn, prepare
+from bench_plugins.trains import poisson_trains
 
 INITIAL_SPREAD = 0.15
 TEST_BATCH = 32
@@ -67,8 +68,8 @@ class StopLearning:
         top_hz = float(data.values.max())
         if not top_hz > 0:
             raise UnsupportedError("no input neuron fires for any training image")
-        activities = np.rint(data.flat * np.float32(FULL / top_hz)).astype(np.uint8)
-        total = float(activities.sum()) / len(data)
+        lessons = prepare(data.flat, top_hz, labels)
+        total = float(lessons.totals.mean())
         rule = Rule(
             pool=self.pool,
             inhibition=self.inhibition,
@@ -82,16 +83,13 @@ class StopLearning:
         rng = np.random.default_rng(self.seed)
         shape = (int(labels.max()) + 1) * self.pool, data.width
         # A share g of the synapses starts potentiated, which balances the inhibition.
-        hidden = 0.5 + INITIAL_SPREAD * (self.inhibition - rng.random(shape, np.float32))
-        synapses = (hidden > 0.5).astype(np.int8)
+        hidden = padded_rows(0.5 + INITIAL_SPREAD * (self.inhibition - rng.random(shape, "f4")))
         state = rng.integers(2**64, size=1, dtype=np.uint64)
-        labels = labels.astype(np.int64)
         for epoch in range(self.epochs):
-            order = rng.permutation(len(data))
-            if not learn(hidden, synapses, activities, labels, order, rule, state):
+            if not learn(hidden, lessons, rng.permutation(len(data)), rule, state):
                 break
             progress(epoch + 1, self.epochs)
-        self.synapses_ = synapses.astype(bool)
+        self.synapses_ = hidden[:, : data.width] > 0.5
         self.leak_per_ms_ = rule.low / FULL * top_hz / 1000  # Eq. 6
         return self
 
@@ -123,27 +121,23 @@ class StopLearning:
 
     def trace(self, data: Rates) -> Trace:
         """The most active neuron of each pool, at the start and after each input spike."""
-        spikes = as_events(data[:1], self.seed)
-        volts = np.zeros((len(spikes.times_ms) + 1, len(self.synapses_)), np.float32)
-        counts, _ = respond(
-            spikes, self._weights(), self.leak_per_ms_, self.spike_threshold, volts[1:]
-        )
+        spikes = poisson_trains(data[:1], self.seed)
+        counts, volts = respond(spikes, *self._neurons(), record=True)
         pools = counts.reshape(-1, self.pool)
         shown = pools.argmax(axis=1) + self.pool * np.arange(len(pools))
-        return Trace(np.append(0, spikes.times_ms), volts.T[shown], self.spike_threshold)
+        volts = np.pad(volts.T[shown], ((0, 0), (1, 0)))
+        return Trace(np.append(0, spikes.times_ms), volts, self.spike_threshold)
 
-    def _weights(self) -> Array:
-        return np.ascontiguousarray(self.synapses_.T - self.inhibition, np.float32)
+    def _neurons(self) -> tuple[Array, float, float]:
+        weights = np.ascontiguousarray(self.synapses_.T - self.inhibition, np.float32)
+        return weights, self.leak_per_ms_, self.spike_threshold
 
     def _respond(self, data: Rates) -> tuple[Array, Array]:
-        weights = self._weights()
-        counts = np.zeros((len(data), len(self.synapses_)), np.int32)
-        volts = np.zeros(counts.shape, np.float32)
+        neurons = self._neurons()
+        counts, volts = np.zeros((2, len(data), len(self.synapses_)))
         for start in range(0, len(data), TEST_BATCH):
             rows = slice(start, start + TEST_BATCH)
-            spikes = as_events(data[rows], self.seed)
-            counts[rows], volts[rows] = respond(
-                spikes, weights, self.leak_per_ms_, self.spike_threshold
-            )
+            spikes = poisson_trains(data[rows], self.seed)
+            counts[rows], volts[rows] = respond(spikes, *neurons)
             progress(start + len(spikes), len(data))
         return counts, volts

@@ -9,8 +9,24 @@ import numpy as np
 
 from bench_core.sdk import Array, Events
 from bench_plugins.jit import kernel
+from bench_plugins.simd import aligned, padded_rows
 
-NO_RECORD = np.empty((0, 0), np.float32)
+f32, u64 = np.float32, np.uint64
+
+
+def respond(
+    spikes: Events, weights: Array, leak_per_ms: float, threshold: float, record: bool = False
+) -> tuple[Array, Array]:
+    """Spike counts and last potentials, as (samples, neurons), for (inputs, neurons) weights.
+
+    With `record`, the potentials are those at each input spike, before any reset.
+    """
+    size, weights = weights.shape[1], padded_rows(weights, multiple=16)
+    counts, volts = aligned((2, len(spikes), weights.shape[1]), f32)
+    history = np.empty((len(spikes.times_ms) * record, weights.shape[1]), f32)
+    given = spikes.starts, spikes.times_ms, spikes.afferents
+    _run(*given, weights, f32(leak_per_ms), f32(threshold), counts, volts, history)
+    return counts[:, :size], (history if record else volts)[:, :size]
 
 
 @kernel()
@@ -19,35 +35,24 @@ def _run(
     times: Array,
     sources: Array,
     weights: Array,
-    leak: float,
+    leak: np.float32,
     threshold: np.float32,
-    record: Array,
-) -> tuple[Array, Array]:
-    shape = len(starts) - 1, weights.shape[1]
-    counts, volts = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    zero = np.float32(0)
-    for sample in range(shape[0]):
-        v, count, last = volts[sample], counts[sample], 0.0
-        for event in range(starts[sample], starts[sample + 1]):
-            row, lost = weights[sources[event]], np.float32(leak * (times[event] - last))
-            last = times[event]
-            for n in range(len(v)):
-                kept = v[n] if v[n] < threshold else zero  # a late reset, so that peaks show
-                v[n] = max(max(kept - lost, zero) + row[n], zero)
-                count[n] += v[n] >= threshold
-            if len(record):
-                for n in range(len(v)):
-                    record[event, n] = v[n]
-    return counts, volts
+    counts: Array,
+    volts: Array,
+    history: Array,
+) -> None:
+    for sample in range(len(volts)):
+        last = f32(0)
+        for event in range(u64(starts[sample]), u64(starts[sample + 1])):
+            source, lost, last = u64(sources[event]), leak * (times[event] - last), times[event]
+            for n in range(history.shape[1] if len(history) else 0):
+                history[event, n] = _step(volts[sample, n], lost, weights[source, n])
+            for n in range(volts.shape[1]):
+                v, count = _step(volts[sample, n], lost, weights[source, n]), counts[sample, n]
+                counts[sample, n] = count + f32(1) if v >= threshold else count
+                volts[sample, n] = f32(0) if v >= threshold else v
 
 
-def respond(
-    spikes: Events, weights: Array, leak_per_ms: float, threshold: float, record: Array = NO_RECORD
-) -> tuple[Array, Array]:
-    """Spike counts and last potentials, as (samples, neurons), for (inputs, neurons) weights.
-
-    `record`, as (input spikes, neurons), receives the potentials before each reset.
-    """
-    given = spikes.starts, spikes.times_ms, spikes.afferents
-    counts, volts = _run(*given, weights, leak_per_ms, np.float32(threshold), record)
-    return counts, np.where(volts < threshold, volts, 0)
+@kernel(inline="always")
+def _step(v: np.float32, lost: np.float32, weight: np.float32) -> np.float32:
+    return max(v + (weight - lost), max(weight, f32(0)))
