@@ -3,9 +3,10 @@ import pickle
 import numpy as np
 import pytest
 
-from bench_core.sdk import Rates, as_events
+from bench_core.sdk import Rates
 from bench_plugins.rbm.classifier import SpikingRbm
 from bench_plugins.rbm.siegert import siegert
+from bench_plugins.trains import poisson_trains
 
 
 def coded(images):
@@ -41,7 +42,7 @@ def test_costs_have_the_papers_sizes(model, digits):
     test = coded(digits[2][:5])
     costs = model.costs(test)
     assert (costs.neurons, costs.synapses) == (1010, 647_000)
-    inputs = len(as_events(test).times_ms) / 5
+    inputs = len(poisson_trains(test, 0).times_ms) / 5
     assert 500 * inputs < costs.acs < 500 * (inputs + costs.spikes)
 
 

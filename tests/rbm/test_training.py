@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import affine_transform
 
-from bench_plugins.rbm.distortion import extended
+from bench_plugins.rbm.distortion import Extended
 from bench_plugins.rbm.divergence import BATCH, Machine, schedule, selective
 from bench_plugins.rbm.siegert import siegert
 
@@ -30,19 +33,40 @@ def test_selectivity_ranks_each_unit_over_the_batch():
 
 def test_the_schedule_shows_rows_equally_and_slows_for_bright_input():
     rng = np.random.default_rng(0)
-    batches, rates = zip(*schedule(np.zeros((8, 6)), 4, 0.5, rng), strict=True)
+    batches, rates = zip(*schedule(8, np.zeros(6), 4, 0.5, rng), strict=True)
     assert np.bincount(np.concatenate(batches)).tolist() == [4 * BATCH // 8] * 8
     assert rates == (0.5, 0.5, 0.5, 0.25)
-    assert next(schedule(np.ones((8, 6)), 4, 0.5, rng))[1] == pytest.approx(0.5 * 1.5 / 6)
+    assert next(schedule(8, np.ones(6), 4, 0.5, rng))[1] == pytest.approx(0.5 * 1.5 / 6)
 
 
 def test_copies_are_small_distortions_of_their_own_image():
     images = np.zeros((2, 3, 20, 40), np.float32)
     images[0, :, 8:12, 18:22] = images[1, :, 8:12, 8:12] = 1
-    result = extended(images, 20, np.random.default_rng(0)).reshape(21, *images.shape)
+    result = Extended(images, 20, np.random.default_rng(0))[np.arange(42)].reshape(
+        21, *images.shape
+    )
     np.testing.assert_array_equal(result[0], images)
     np.testing.assert_array_equal(result[:, :, 0], result[:, :, 2])
     columns = result.sum(axis=(2, 3))
     moved = columns @ np.arange(40) / columns.sum(axis=2) - [19.5, 9.5]
     assert 1.5 < abs(moved).max() < 3.6
     np.testing.assert_allclose(columns.sum(axis=2), 48, rtol=0.25)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 12))
+def test_a_copy_is_scipys_affine_transform(seed, height, width):
+    rng = np.random.default_rng(seed)
+    image = rng.random((height, width), np.float32)
+    rows = Extended(image[None, None], 1, rng)
+    cos, sin, *shift = rows.maps[0]
+    matrix, centre = np.array([[cos, -sin], [sin, cos]]), (np.array(image.shape) - 1) / 2
+    offset = centre - matrix @ (centre + shift)
+    expected = affine_transform(image, matrix, offset, order=1, mode="nearest")
+    np.testing.assert_allclose(rows[np.array([1])][0], expected.ravel(), atol=1e-6)
+
+
+@given(st.integers(0, 2**32), st.integers(2, 50), st.integers(1, 40))
+def test_equal_rates_are_ranked_in_their_order(seed, rows, units):
+    hidden = np.random.default_rng(seed).integers(4, size=(rows, units)).astype(np.float32)
+    ranks = hidden.argsort(axis=0, kind="stable").argsort(axis=0) / (rows - 1)
+    np.testing.assert_allclose(selective(hidden, 0.5), 0.8 * hidden + 0.2 * ranks, atol=1e-6)

@@ -8,7 +8,7 @@ from scipy.integrate import quad
 from scipy.special import erfcx
 
 from bench_core.sdk import Events, Rates, as_events
-from bench_plugins.rbm.lif import respond
+from bench_plugins.rbm.lif import Layer
 from bench_plugins.rbm.siegert import siegert
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -37,7 +37,7 @@ def test_lif_neurons_fire_at_the_siegert_rate(tau_ms):
     rng = np.random.default_rng(0)
     hz = rng.uniform(0, 100, (1, 400)).astype(np.float32)
     w = (rng.normal(0, 0.015, (400, 8)) + np.linspace(0.003, 0.02, 8)).astype(np.float32)
-    spikes, _ = respond(as_events(Rates(hz, 10_000.0)), w, tau_ms, 2.0)
+    spikes, _ = Layer(w, tau_ms, 2.0).respond(as_events(Rates(hz, 10_000.0)))
     predicted_hz = siegert(hz / 500, w, w**2, tau_ms / 2)[0] * 500
     np.testing.assert_allclose(np.bincount(spikes.afferents) / 10, predicted_hz, rtol=0.04, atol=2)
 
@@ -59,7 +59,7 @@ def test_the_layer_matches_one_neuron_at_a_time(seed, width, mean):
     rng = np.random.default_rng(seed)
     inputs = as_events(Rates(rng.uniform(0, 150, (3, 6)) * [[1], [0], [1]], 60.0))
     w = rng.normal(mean, 0.4, (6, width)).astype(np.float32)
-    spikes, _ = respond(inputs, w, 15.0, 2.0)
+    spikes, _ = Layer(w, 15.0, 2.0).respond(inputs)
     for sample in range(3):
         arriving, out = inputs[sample : sample + 1], spikes[sample : sample + 1]
         assert (np.diff(out.times_ms) >= 0).all()
@@ -70,8 +70,8 @@ def test_the_layer_matches_one_neuron_at_a_time(seed, width, mean):
 
 def test_a_literal_trace():
     inputs = Events([0, 4], [0.0, 10.0, 11.0, 12.0], [0] * 4, 1, 20.0)
-    record = np.empty((4, 1), np.float32)
-    spikes, volts = respond(inputs, np.float32([[0.8]]), 10.0, 2.0, record)
+    layer = Layer(np.float32([[0.8]]), 10.0, 2.0)
+    (spikes, volts), (_, record) = layer.respond(inputs), layer.respond(inputs, record=True)
     np.testing.assert_allclose(record[:, 0], [0.8, 0.8 + 0.8 / np.e, 0, 0.8], rtol=1e-6)
     assert spikes.times_ms.tolist() == [10.0]
     assert volts[0, 0] == pytest.approx(0.8)

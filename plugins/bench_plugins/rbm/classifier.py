@@ -6,7 +6,9 @@ the second. Their weights then drive LIF neurons: input → features → associa
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -19,16 +21,16 @@ from bench_core.sdk import (
     Events,
     Rates,
     Trace,
-    as_events,
     progress,
     sample_seeds,
     winner_take_all,
 )
-from bench_plugins.rbm.distortion import extended
+from bench_plugins.rbm.distortion import Extended
 from bench_plugins.rbm.divergence import BATCH, Machine, schedule
-from bench_plugins.rbm.lif import respond
+from bench_plugins.rbm.lif import Layer
+from bench_plugins.trains import poisson_trains
 
-TEST_BATCH = 32
+TEST_BATCH, UP_BATCH = 32, 500
 
 
 @dataclass
@@ -56,10 +58,10 @@ class SpikingRbm:
     def fit(self, data: Rates, labels: Array) -> Self:
         rng = np.random.default_rng(self.seed)
         per_hz = self.refractory_ms / 1000
-        rows = data.flat * np.float32(per_hz)
         if self.image_shape and math.prod(self.image_shape) == data.width:
-            rows = extended(rows.reshape(-1, *self.image_shape), self.copies, rng)
-            rows = rows.reshape(-1, data.width)
+            rows = Extended(data.flat.reshape(-1, *self.image_shape), self.copies, rng)
+        else:
+            rows = Extended(data.flat[:, None, None], 0, rng)
         classes = int(labels.max()) + 1
         taught = np.eye(classes, dtype=np.float32) * np.float32(self.label_hz * per_hz)
         labels = np.resize(labels, len(rows))
@@ -73,12 +75,15 @@ class SpikingRbm:
             max(epochs * len(rows) // BATCH, self.min_updates)
             for epochs in (self.feature_epochs, self.associative_epochs)
         )
-        for step, (batch, rate) in enumerate(schedule(rows, first, self.learning_rate, rng)):
-            lower.learn(rows[batch], rate)
+        plan = partial(schedule, len(rows), rate=self.learning_rate, rng=rng)
+        for step, (batch, rate) in enumerate(plan(data.flat.mean(axis=0) * per_hz, first)):
+            lower.learn(rows[batch] * per_hz, rate)
             progress(step + 1, first + second)
-        rows = np.vstack([lower.up(rows[i : i + 1000]) for i in range(0, len(rows), 1000)])
-        for step, (batch, rate) in enumerate(schedule(rows, second, self.learning_rate, rng)):
-            upper.learn(np.hstack([rows[batch], taught[labels[batch]]]), rate)
+        features = np.empty((len(rows), self.features), np.float32)
+        for batch in np.array_split(np.arange(len(rows)), math.ceil(len(rows) / UP_BATCH)):
+            features[batch] = lower.up(rows[batch] * per_hz)
+        for step, (batch, rate) in enumerate(plan(features.mean(axis=0), second)):
+            upper.learn(np.hstack([features[batch], taught[labels[batch]]]), rate)
             progress(first + step + 1, first + second)
 
         to_labels = np.ascontiguousarray(upper.weights[self.features :].T)
@@ -87,21 +92,18 @@ class SpikingRbm:
 
     def predict(self, data: Rates) -> Decision:
         """The label neuron with most spikes, and among equals the one nearest its next spike."""
-        counts = np.zeros((len(data), self.weights_[-1].shape[1]), np.int64)
-        volts = np.zeros(counts.shape, np.float32)
-        for start in range(0, len(data), TEST_BATCH):
-            rows = slice(start, start + TEST_BATCH)
-            layers, volts[rows] = self._spikes(data[rows])
-            samples = start + np.repeat(np.arange(len(layers[-1])), np.diff(layers[-1].starts))
-            np.add.at(counts, (samples, layers[-1].afferents), 1)
-            progress(start + len(layers[-1]), len(data))
+        counts, volts = np.zeros((2, len(data), self.weights_[-1].shape[1]))
+        for rows, (*_, out), last_volts in self._simulate(data):
+            samples = rows.start + np.repeat(np.arange(len(out)), np.diff(out.starts))
+            np.add.at(counts, (samples, out.afferents), 1.0)
+            volts[rows] = last_volts
+            progress(rows.start + len(out), len(data))
         return winner_take_all(counts, sample_seeds(data, self.seed), volts)
 
     def costs(self, data: Rates) -> Costs:
         """With no time step, there are no dense operations or unit outputs to count."""
         spikes = acs = 0
-        for start in range(0, len(data), TEST_BATCH):
-            layers, _ = self._spikes(data[start : start + TEST_BATCH])
+        for _, layers, _ in self._simulate(data):
             spikes += sum(len(layer.afferents) for layer in layers[1:])
             for layer, weights in zip(layers[:-1], self.weights_, strict=True):
                 acs += int(np.count_nonzero(weights, axis=1)[layer.afferents].sum())
@@ -120,15 +122,19 @@ class SpikingRbm:
 
     def trace(self, data: Rates) -> Trace:
         """The label neurons at the start, and at each spike that reaches them."""
-        arriving, weights = self._spikes(data[:1])[0][-2], self.weights_[-1]
-        volts = np.zeros((len(arriving.times_ms) + 1, weights.shape[1]), np.float32)
-        respond(arriving, weights, self.tau_ms, self.refractory_ms, volts[1:])
-        return Trace(np.append(0, arriving.times_ms), volts.T, 1.0)
+        arriving = next(self._simulate(data[:1]))[1][-2]
+        labels = Layer(self.weights_[-1], self.tau_ms, self.refractory_ms)
+        _, volts = labels.respond(arriving, record=True)
+        return Trace(np.append(0, arriving.times_ms), np.pad(volts.T, ((0, 0), (1, 0))), 1.0)
 
-    def _spikes(self, data: Rates) -> tuple[list[Events], Array]:
-        """The spikes of the input and of each layer, and the label neurons' last potentials."""
-        layers = [as_events(data, self.seed)]
-        for weights in self.weights_:
-            spikes, volts = respond(layers[-1], weights, self.tau_ms, self.refractory_ms)
-            layers.append(spikes)
-        return layers, volts
+    def _simulate(self, data: Rates) -> Iterator[tuple[slice, list[Events], Array]]:
+        """For each batch, the spikes of the input and of each layer, and the last potentials of
+        the label neurons."""
+        layers = [Layer(weights, self.tau_ms, self.refractory_ms) for weights in self.weights_]
+        for start in range(0, len(data), TEST_BATCH):
+            rows = slice(start, start + TEST_BATCH)
+            spikes = [poisson_trains(data[rows], self.seed)]
+            for layer in layers:
+                fired, volts = layer.respond(spikes[-1])
+                spikes.append(fired)
+            yield rows, spikes, volts

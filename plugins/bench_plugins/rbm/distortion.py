@@ -1,32 +1,56 @@
 """Extends a training set with shifted, rotated and scaled copies."""
 
 import numpy as np
-from scipy.ndimage import affine_transform
 
 from bench_core.sdk import Array
+from bench_plugins.jit import kernel
 
 MAX_SHIFT = 0.05  # of the image's side
 MAX_DEGREES = 10.0
 MAX_ZOOM = 0.1
 
 
-def distort(image: Array, rng: np.random.Generator) -> Array:
-    """A (channels, height, width) image under one random map, with its border pixels extended."""
-    sides = np.array(image.shape[1:])
-    draws = rng.uniform(-1, 1, 4)
-    angle = np.radians(MAX_DEGREES * draws[0])
-    cos, sin = np.cos(angle), np.sin(angle)
-    matrix = np.array([[cos, -sin], [sin, cos]]) / (1 + MAX_ZOOM * draws[1])
-    centre = (sides - 1) / 2
-    offset = centre - matrix @ (centre + MAX_SHIFT * sides * draws[2:])
-    return np.array(
-        [affine_transform(plane, matrix, offset, order=1, mode="nearest") for plane in image]
-    )
+class Extended:
+    """The images, and then `copies` rounds of their distortions in the same order.
+
+    Indexing gives flat rows. A copy is made each time it is asked for, so it takes no memory.
+    """
+
+    def __init__(self, images: Array, copies: int, rng: np.random.Generator) -> None:
+        self.images = images
+        draws = rng.uniform(-1, 1, (4, copies * len(images)))
+        angle, zoom = np.radians(MAX_DEGREES * draws[0]), 1 + MAX_ZOOM * draws[1]
+        down, right = MAX_SHIFT * np.array(images.shape[2:])[:, None] * draws[2:]
+        self.maps = np.stack([np.cos(angle) / zoom, np.sin(angle) / zoom, down, right], axis=1)
+
+    def __len__(self) -> int:
+        return len(self.images) + len(self.maps)
+
+    def __getitem__(self, rows: Array) -> Array:
+        batch = self.images[rows % len(self.images)]
+        copied = rows >= len(self.images)
+        batch[copied] = _distort(batch[copied], self.maps[rows[copied] - len(self.images)])
+        return batch.reshape(len(rows), -1)
 
 
-def extended(images: Array, copies: int, rng: np.random.Generator) -> Array:
-    """The images, and then `copies` rounds of their distortions in the same order."""
-    result = np.tile(images, (1 + copies, 1, 1, 1))
-    for image in result[len(images) :]:
-        image[:] = distort(image, rng)
+@kernel(fastmath={"contract"})
+def _distort(images: Array, maps: Array) -> Array:
+    """Each image under its (cos, sin, down, right): bilinear, with the border pixels extended."""
+    count, channels, height, width = images.shape
+    result = np.empty_like(images)
+    middle_y, middle_x = (height - 1) / 2, (width - 1) / 2
+    for n in range(count):
+        cos, sin, down, right = maps[n]
+        for row in range(height):
+            for column in range(width):
+                dy, dx = row - middle_y - down, column - middle_x - right
+                y = min(max(middle_y + cos * dy - sin * dx, 0.0), height - 1.0)
+                x = min(max(middle_x + sin * dy + cos * dx, 0.0), width - 1.0)
+                top, left = np.uint32(y), np.uint32(x)
+                below, beside = np.uint32(np.ceil(y)), np.uint32(np.ceil(x))
+                for c in range(channels):
+                    a, b = images[n, c, top, left], images[n, c, top, beside]
+                    d, e = images[n, c, below, left], images[n, c, below, beside]
+                    upper, lower = a + (x - left) * (b - a), d + (x - left) * (e - d)
+                    result[n, c, row, column] = upper + (y - top) * (lower - upper)
     return result

@@ -17,20 +17,21 @@ MOMENTUM = 0.8
 DECAY = 2.5e-4
 INITIAL_SPREAD = 0.01
 TARGET_SHARE = 0.2  # φ in Eq. 3
+NOISE_DRAWS = 2**18  # each pass takes its noise from a random place among this many draws
 STABLE_POWER = 1.5  # about the squared length of the mean handwritten digit, at 100 Hz
 
 
 def schedule(
-    rows: Array, updates: int, rate: float, rng: np.random.Generator
+    count: int, mean: Array, updates: int, rate: float, rng: np.random.Generator
 ) -> Iterator[tuple[Array, float]]:
     """Each update's row numbers, from one shuffled pass after another, and its learning rate.
 
     The rate holds for half of the updates, and then falls in a line towards 0. It is cut for
-    bright input, along whose mean the weights would otherwise swing until the units fall silent.
+    bright input, along whose `mean` the weights would otherwise swing until the units fall silent.
     """
-    passes = -(-updates * BATCH // len(rows))
-    order = np.concatenate([rng.permutation(len(rows)) for _ in range(passes)])
-    rate /= max(1, float(np.square(rows.mean(axis=0)).sum()) / STABLE_POWER)
+    passes = -(-updates * BATCH // count)
+    order = np.concatenate([rng.permutation(count) for _ in range(passes)])
+    rate /= max(1, float(np.square(mean).sum()) / STABLE_POWER)
     for step in range(updates):
         yield order[step * BATCH : (step + 1) * BATCH], rate * min(1, 2 - 2 * step / updates)
 
@@ -38,9 +39,20 @@ def schedule(
 def selective(hidden: Array, sparsity: float) -> Array:
     """Eq. 3: moves each unit towards answering only the samples that it answers most."""
     by_rank = np.linspace(0, 1, len(hidden), dtype=np.float32) ** (1 / sparsity - 1)
-    target = np.empty_like(hidden)
-    np.put_along_axis(target, hidden.argsort(axis=0, kind="stable"), by_rank[:, None], axis=0)
-    return hidden + TARGET_SHARE * (target - hidden)
+    return hidden + TARGET_SHARE * (by_rank.take(_ranks(hidden)) - hidden)
+
+
+@kernel()
+def _ranks(values: Array) -> Array:
+    """Each value's place in its column, were that sorted stably. Counting beats so many sorts."""
+    ranks = np.zeros(values.shape, np.int32)
+    for late in range(len(values)):
+        for early in range(late):
+            for j in range(values.shape[1]):
+                in_order = np.int32(values[early, j] <= values[late, j])
+                ranks[late, j] += in_order
+                ranks[early, j] += np.int32(1) - in_order
+    return ranks
 
 
 @kernel()
@@ -70,6 +82,8 @@ class Machine:
         self.weights = INITIAL_SPREAD * self.rng.standard_normal(shape, np.float32)
         self.squares = self.weights**2
         self.velocity = np.zeros_like(self.weights)
+        draws = NOISE_DRAWS + BATCH * max(shape)
+        self.draws = self.noise * self.rng.standard_normal(draws, np.float32)
 
     def up(self, visible: Array) -> Array:
         return siegert(visible, self.weights, self.squares, self.tau)
@@ -87,4 +101,5 @@ class Machine:
         _climb(self.weights, self.squares, self.velocity, gradient, rate)
 
     def _noisy(self, rates: Array) -> Array:
-        return np.maximum(rates + self.noise * self.rng.standard_normal(rates.shape, np.float32), 0)
+        start = self.rng.integers(NOISE_DRAWS)
+        return np.maximum(rates + self.draws[start : start + rates.size].reshape(rates.shape), 0)

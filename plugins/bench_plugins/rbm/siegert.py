@@ -10,37 +10,45 @@ The numbers are those of docs/models/spiking-rbm.md.
 """
 
 import numpy as np
-from scipy.integrate import cumulative_simpson
 from scipy.special import erfcx
 
 from bench_core.sdk import Array
 from bench_plugins.jit import kernel
 
-# Below LOW the rate is under 1e-10. Above HIGH, √π·erfcx(z) is 1/z to one part in 7,000.
-LOW, HIGH, STEPS = -5.0, 60.0, 128
-_FALLING = np.linspace(HIGH, LOW, int((HIGH - LOW) * STEPS) + 1)
-_TABLE = np.sqrt(np.pi) * cumulative_simpson(erfcx(_FALLING), dx=1 / STEPS, initial=0)
+f32 = np.float32
+
+# The integral is read from a table, whose knots are the float32 values of z - LOW + 1 with ten
+# binary places. So a value's own bits find its knot, and the knots thin out as erfcx flattens.
+LOW = -5.0  # below this the rate is under 1e-10
+_OCTAVES, _DROPPED, _ONE = 40, 13, 0x3F800000
+_KNOTS = (_ONE + (np.arange(_OCTAVES * 1024 + 1) << _DROPPED)).astype(np.int32).view(f32)
+_Z = _KNOTS.astype(float) + (LOW - 1)
+_HEIGHTS = np.sqrt(np.pi) * (erfcx(_Z[1:]) + 4 * erfcx((_Z[1:] + _Z[:-1]) / 2) + erfcx(_Z[:-1])) / 6
+_AREAS = (_HEIGHTS * np.diff(_Z))[::-1].cumsum()[::-1]
+_TABLE = np.stack([_AREAS + _HEIGHTS * _Z[:-1], _HEIGHTS], axis=1)
 
 
 @kernel(inline="always")
 def _area(z: float, table: Array) -> float:
-    """√π times the integral of erfcx from z to HIGH."""
-    if z >= HIGH:
-        return np.log(HIGH / z)
-    place = (HIGH - z) * STEPS
-    i = min(int(place), len(table) - 2)
-    return table[i] + (place - i) * (table[i + 1] - table[i])
+    """√π times the integral of erfcx from z to the table's end."""
+    place = f32(z + (1 - LOW)).view(np.int32) - _ONE
+    knot = np.uint64(min(max(place >> _DROPPED, 0), len(table) - 1))
+    return table[knot, 0] - z * table[knot, 1]
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _rates(drive: Array, spread: Array, tau: float, table: Array) -> Array:
-    rates = np.zeros_like(drive)
+    rates = np.empty_like(drive)
     for i in range(len(drive)):
-        per_sigma = 1 / np.sqrt(tau * spread[i] + 1e-12)
-        upper = tau * drive[i] * per_sigma
-        lower = upper - per_sigma
-        if lower > LOW:
-            rates[i] = 1 / (1 + tau * (_area(lower, table) - _area(upper, table)))
+        spread[i] = f32(1) / np.sqrt(f32(tau) * spread[i] + f32(1e-12))
+    for i in range(len(drive)):
+        upper = tau * drive[i] * spread[i]
+        lower = upper - spread[i]
+        rates[i] = _area(lower, table) - _area(upper, table)
+        drive[i] = lower
+    for i in range(len(drive)):
+        rate = f32(1) / (f32(1) + f32(tau) * rates[i])
+        rates[i] = rate if drive[i] > f32(LOW) else f32(0)
     return rates
 
 
