@@ -55,4 +55,4 @@ def _least(values: Array) -> int:
         least = min(least, values[i])
     for i in range(len(values)):
         place = max(place, np.int32(i if values[i] == least else 0))
-    return place
+    return int(place)

@@ -31,7 +31,7 @@ _TABLE = np.stack([_AREAS + _HEIGHTS * _Z[:-1], _HEIGHTS], axis=1)
 @kernel(inline="always")
 def _area(z: float, table: Array) -> float:
     """√π times the integral of erfcx from z to the table's end."""
-    place = f32(z + (1 - LOW)).view(np.int32) - _ONE
+    place = int(f32(z + (1 - LOW)).view(np.int32)) - _ONE
     knot = np.uint64(min(max(place >> _DROPPED, 0), len(table) - 1))
     return table[knot, 0] - z * table[knot, 1]
 
