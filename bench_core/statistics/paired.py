@@ -1,6 +1,6 @@
 """Two-sided paired tests between models that saw the same images, with Holm's correction.
 
-Both distributions are finite sums. Importing them from scipy takes longer than a whole report.
+They use `scipy.special`, which imports several times faster than `scipy.stats`.
 """
 
 import math
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
+from scipy.special import bdtr, stdtr
 
 from bench_core.sdk import Array
 from bench_core.statistics.intervals import mean_and_sd
@@ -46,35 +46,17 @@ class Ranking(NamedTuple):
     tests: set[str]
 
 
-def _beyond(t: float, freedom: int) -> float:
-    """The chance that Student's t lies further from 0, as a series in cos(atan(t / √freedom))."""
-    angle, odd = math.atan(abs(t) / math.sqrt(freedom)), freedom % 2
-    cos = math.cos(angle)
-    series, term = 0.0, cos if odd else 1.0
-    for power in range(odd, freedom - 1, 2):
-        series += term
-        term *= cos * cos * (power + 1) / (power + 2)
-    within = math.sin(angle) * series
-    return max(0.0, 1 - ((angle + within) * 2 / math.pi if odd else within))
-
-
 def paired_t(differences: Sequence[float], floor: float = 0.0) -> float:
     """The p-value of a mean difference of 0. The standard deviation counts as at least `floor`."""
     mean, sd = mean_and_sd(differences)
     error = max(sd or 0.0, floor) / math.sqrt(len(differences))
-    return _beyond(mean / error, len(differences) - 1)
+    return float(2 * stdtr(len(differences) - 1, -abs(mean) / error))
 
 
 def mcnemar(first_right: Array, second_right: Array) -> float:
     """The exact p-value, from the images on which just one of two models is right."""
-    first = int(np.count_nonzero(first_right > second_right))
-    second = int(np.count_nonzero(second_right > first_right))
-    tosses, fewer = first + second, min(first, second)
-    log_ways = math.lgamma(tosses + 1) - math.lgamma(first + 1) - math.lgamma(second + 1)
-    exactly = math.exp(log_ways - tosses * math.log(2))  # the chance of `fewer` heads of a coin
-    heads = np.arange(fewer, 0, -1)
-    still_fewer = (heads / (tosses + 1 - heads)).cumprod()  # each chance, as a share of that
-    return min(1.0, 2 * exactly * (1 + float(still_fewer.sum())))
+    first, second = (first_right & ~second_right).sum(), (second_right & ~first_right).sum()
+    return min(1.0, float(2 * bdtr(min(first, second), int(first + second), 0.5)))
 
 
 def holm(p_values: Sequence[float], family: int) -> list[float]:

@@ -46,7 +46,7 @@ def test_spread_and_t_test_are_scipys(seeds, draw):
 def test_small_p_values_are_scipys_too(seeds, shift):
     gaps = np.random.default_rng(0).normal(shift, 1, seeds)
     expected = stats.ttest_1samp(gaps, 0).pvalue
-    assert paired_t(list(gaps)) == pytest.approx(expected, rel=1e-9, abs=1e-13)
+    assert paired_t(list(gaps)) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @given(st.integers(0, 300), st.integers(1, 300))
