@@ -27,8 +27,11 @@ class Stage:
 
     @cached_property
     def at_test(self) -> dict[str, Any]:
+        """The values to set on the fitted stage. A default that is an object is already there."""
         return {
-            name: self.values[name] for name, p in self.signature.parameters.items() if p.at_test
+            name: self.values[name]
+            for name, p in self.signature.parameters.items()
+            if p.at_test and (name in self.given or not p.opaque)
         }
 
     def ingredients(self, device: str, fit_only: bool = False) -> dict[str, str]:

@@ -3,17 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from bench_core.hooks import Citation
 from bench_core.sdk import Array, Costs
 from bench_core.suite.layout import Layout
 
 Status = Literal["ok", "failed", "skipped", "stale", "pending"]
+KEEP_INFINITIES = ConfigDict(ser_json_inf_nan="constants")  # pydantic would store them as null
 
 
 class ModelInfo(BaseModel):
     """One competitor: a model with one value for each swept parameter."""
+
+    model_config = KEEP_INFINITIES
 
     label: str  # unique in the run: "csnn" or "csnn[tempotron.epochs=5]"
     name: str  # the label without the swept values
@@ -43,6 +46,8 @@ class SetInfo(BaseModel):
 
 class RunInfo(BaseModel):
     """What was asked for. Models and sets are in the order that tables show."""
+
+    model_config = KEEP_INFINITIES
 
     suite: str
     title: str

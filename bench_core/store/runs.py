@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from bench_core.store.records import FORMAT
-from bench_core.store.results import RunInfo
+from bench_core.store.results import KEEP_INFINITIES, RunInfo
 
 Place = tuple[str, str, str, int, int]
 
@@ -26,6 +26,8 @@ class PlannedCell(NamedTuple):
 
 
 class Run(BaseModel):
+    model_config = KEEP_INFINITIES
+
     format: int = FORMAT
     info: RunInfo
     cells: list[PlannedCell]

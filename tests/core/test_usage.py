@@ -156,3 +156,30 @@ def test_a_script_with_a_hyphen_a_parser_and_child_processes_runs(project):
     project.write("my-net.py", source)
     project.run("--model", "my-net.py:Net", "--timeout", "60")
     assert float(project.rows()[0]["accuracy"]) > 0.6
+
+
+def test_a_swept_infinity_reads_the_same_in_a_later_report(project):
+    project.run("--model", "means.py:Means", "--set", "power=1,inf")
+    first = project.rows()
+    project.bench("report", "--suite", "adhoc", "--format", "csv")
+    assert project.rows() == first
+    assert [row["Means.power"] for row in first] == ["1.0", "inf"]
+
+
+def test_a_test_time_parameter_keeps_a_default_that_is_an_object(project):
+    source = """
+    from dataclasses import dataclass
+    from typing import Annotated, Any
+    import numpy as np
+    from bench_core.sdk import AT_TEST
+
+    @dataclass
+    class Fill:
+        fill: Annotated[Any, AT_TEST] = np.ones
+        def fit(self, X, y): ...
+        def predict(self, X):
+            return self.fill(len(X))
+    """
+    project.write("fill.py", source)
+    project.run("--model", "fill.py:Fill")
+    assert list(project.records().values()) == [[1] * 60]
