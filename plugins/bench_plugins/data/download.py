@@ -1,12 +1,12 @@
 """Downloads that are verified, appear whole, and are safe to start twice."""
 
+import fcntl
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pooch
-from filelock import FileLock
 
 from bench_core.sdk import UserError
 
@@ -20,7 +20,11 @@ def download(folder: Path, checksums: Mapping[str, str], mirrors: Sequence[str])
         if all(_intact(folder / name, checksum) for name, checksum in checksums.items()):
             return
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"), TemporaryDirectory(prefix=".part", dir=folder) as scratch:
+        with (
+            (folder / ".lock").open("a") as lock,
+            TemporaryDirectory(prefix=".part", dir=folder) as scratch,
+        ):
+            fcntl.flock(lock, fcntl.LOCK_EX)
             for name, checksum in checksums.items():
                 if not _intact(folder / name, checksum):
                     file = _retrieve(folder / name, checksum, mirrors, Path(scratch))
