@@ -24,6 +24,7 @@ from bench_plugins.csnn.channels import Channels
 from bench_plugins.csnn.tempotron import Tempotron
 from bench_plugins.data.public import Mnist
 from benchmarks.digits import digits
+from benchmarks.memory import print_memory
 from benchmarks.timing import compare, seconds
 
 STEPS_MS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.05)
@@ -109,8 +110,6 @@ def spikes(training: int, testing: int) -> tuple[Latencies, Array, Latencies, Ar
 
 
 def main() -> None:
-    from benchmarks.snntorch_training import print_memory
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("test_images", type=int, nargs="?", default=10_000)
     parser.add_argument("training_images", type=int, nargs="?", default=1000)

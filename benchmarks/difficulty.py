@@ -7,10 +7,10 @@ many, chooses the kernel's width on held-out training images, and scores on MNIS
 import sys
 
 import numpy as np
-from sklearn.svm import SVC
 
 from bench_core.folders import data_dir
 from bench_core.sdk import Array, Images, UserError
+from bench_plugins.baselines.svm import RbfSvm
 from bench_plugins.data import variants
 from bench_plugins.data.public import Mnist
 
@@ -20,26 +20,16 @@ TRAIN, VALIDATION = 12_000, 5_000
 C, GAMMAS = 5.0, (0.01, 0.02, 0.04)
 
 
-def varied(name: str, pixels: Array, rng: np.random.Generator) -> Array:
-    """Flat rows of a variant, rounded to 8 bits as in a run."""
+def varied(name: str, pixels: Array, rng: np.random.Generator) -> Images:
+    """A variant, rounded to 8 bits as in a run."""
     images = Images(pixels / np.float32(255))
     if name != "basic":
         images = getattr(variants, name.replace("-", "_"))(images, rng)
-    return np.rint(images.flat * 255) / 255
+    return Images(np.rint(images.values * 255) / 255)
 
 
-def kernel(rows: Array, train: Array, gamma: float) -> Array:
-    """The RBF Gram matrix: one matrix product, which is far quicker than libsvm's own."""
-    gram = rows @ train.T
-    gram *= 2
-    gram -= (rows**2).sum(axis=1)[:, None]
-    gram -= (train**2).sum(axis=1)
-    gram *= gamma
-    return np.exp(gram, out=gram)
-
-
-def error(svm: SVC, gamma: float, train: Array, rows: Array, labels: Array) -> float:
-    return 100 * (1 - svm.score(kernel(rows, train, gamma), labels))
+def error(svm: RbfSvm, images: Images, labels: Array) -> float:
+    return 100 * float(np.mean(svm.predict(images).labels != labels))
 
 
 def main() -> None:
@@ -48,16 +38,12 @@ def main() -> None:
     for name, published in PUBLISHED.items():
         rng = np.random.default_rng(0)
         picked = rng.permutation(len(mnist.train_labels))[: TRAIN + VALIDATION]
-        train, held = np.split(varied(name, mnist.train_images[picked], rng), [TRAIN])
-        labels, held_labels = np.split(mnist.train_labels[picked], [TRAIN])
-        svms = {
-            gamma: SVC(C=C, kernel="precomputed").fit(kernel(train, train, gamma), labels)
-            for gamma in GAMMAS
-        }
-        held_errors = {g: error(svm, g, train, held, held_labels) for g, svm in svms.items()}
+        images, labels = varied(name, mnist.train_images[picked], rng), mnist.train_labels[picked]
+        svms = {gamma: RbfSvm(C, gamma).fit(images[:TRAIN], labels[:TRAIN]) for gamma in GAMMAS}
+        held_errors = {g: error(svm, images[TRAIN:], labels[TRAIN:]) for g, svm in svms.items()}
         gamma = min(held_errors, key=held_errors.__getitem__)
         test = varied(name, mnist.test_images, rng)
-        measured = error(svms[gamma], gamma, train, test, mnist.test_labels)
+        measured = error(svms[gamma], test, mnist.test_labels)
         verdict = ""
         if name in TARGETS:
             met = abs(measured - published) <= TARGETS[name]

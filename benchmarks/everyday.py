@@ -18,8 +18,8 @@ from PIL import Image
 
 import bench_core
 from bench_core.data.base import load_base
-from bench_core.data.generate import apply
-from bench_core.data.names import Library
+from bench_core.data.generate import CHUNK, apply
+from bench_core.data.names import Library, Step
 from bench_core.registry.catalog import Catalog
 from bench_core.sdk import Array, Images
 from benchmarks.timing import seconds
@@ -45,13 +45,19 @@ def save(images: Array, labels: Array) -> list[str]:
     return ["d.npz", "idx", "d.csv", "d.amat", "png"]
 
 
+def vary(step: Step, images: Images) -> None:
+    """A chunk at a time, as in a run."""
+    for start in range(0, len(images), CHUNK):
+        apply(step, images[start : start + CHUNK])
+
+
 def chores(images: Array, labels: Array) -> Iterator[tuple[str, Callable[[], object]]]:
     catalog, pixels = Catalog(), Images(images / np.float32(255))
     for path in save(images, labels):
         yield f"read {path}", partial(load_base, path, catalog)
     for name in ("bg", "bg-rand", "rot", "noise"):
         (step,) = Library(catalog, ["d.npz"]).recipe(name).steps
-        yield f"variant {name}", partial(apply, step, pixels)
+        yield f"variant {name}", partial(vary, step, pixels)
     for command in COMMANDS:
         words = [str(Path(sys.executable).with_name("bench")), *command.split()]
         yield f"bench {command}", partial(subprocess.run, words, check=True, capture_output=True)

@@ -5,17 +5,16 @@ takes its training statistics over all steps in ours, and over each step in the 
 this process is then followed over 50 fits.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import psutil
 import torch
 from snntorch import SpikingNeuron, surrogate
 from torch import Tensor, nn
 
 from bench_plugins.surrogate.classifiers import SpikingClassifier, SpikingConv, SpikingMLP
 from benchmarks.digits import digits
+from benchmarks.memory import print_memory
 from benchmarks.timing import compare, seconds
 
 TUTORIAL_STEPS = 25
@@ -58,16 +57,6 @@ def looped(kind: type[SpikingClassifier]) -> type[SpikingClassifier]:
             return StepByStep(super().build(image_shape, classes).layers, self.steps)
 
     return Looped
-
-
-def print_memory(what: str, work: Callable[[], object]) -> None:
-    """Prints the resident memory over 50 calls."""
-    megabytes = []
-    for _ in range(50):
-        work()
-        megabytes.append(psutil.Process().memory_info().rss / 1e6)
-    readings = ", ".join(f"{megabytes[fit - 1]:.0f} MB after {fit}" for fit in (1, 10, 25, 50))
-    print(f"{what}, memory over fits and predictions: {readings}", flush=True)
 
 
 def main() -> None:
