@@ -200,3 +200,11 @@ def test_a_damaged_npz_is_refused_or_unharmed(tmp_path_factory, place, flip):
         assert_holds(load(write(tmp_path_factory.mktemp("set"), {"set.npz": damaged})))
     except UserError as error:
         assert "set.npz" in str(error)
+
+
+def test_npz_splits_in_two_files(tmp_path):
+    np.savez(tmp_path / "train.npz", x_train=IMAGES, y_train=LABELS)
+    np.savez(tmp_path / "test.npz", x_test=IMAGES[4:], y_test=[26, 1])
+    splits = load(tmp_path)
+    assert_holds(splits)
+    assert splits.test_labels.tolist() == [26, 1]

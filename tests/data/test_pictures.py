@@ -41,6 +41,20 @@ def test_a_class_may_be_called_train(tmp_path):
     assert_holds(load(write_pictures(tmp_path, labels=labels)), labels=labels)
 
 
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["train", "test"],
+        ["training_set/cat", "training_set/dog", "test_set/cat", "test_set/dog"],
+        ["seg_train/seg_train/sea", "seg_test/seg_test/sea", "seg_pred/seg_pred"],
+    ],
+)
+def test_splits_are_not_taken_for_classes(tmp_path, folders):
+    write_pictures(tmp_path, IMAGES[: len(folders)], folders)
+    with pytest.raises(UserError, match="look like splits, not classes"):
+        load(tmp_path)
+
+
 def test_a_wrapping_folder_is_entered(tmp_path):
     write_pictures(tmp_path / "unzipped")
     assert_holds(load(tmp_path))

@@ -43,6 +43,8 @@ def test_dialects_give_the_same_data(tmp_path, header, first, sep, cell):
 SAVED = {
     "bom and crlf": "\ufeff" + HEADED.replace("\n", "\r\n"),
     "bom without a header": "\ufeff" + table(),
+    "comma and space": table(sep=", "),
+    "spaces around commas": table(sep=" , "),
     "old mac": HEADED.replace("\n", "\r"),
     "no last newline": HEADED.rstrip(),
     "excel's sep": "sep=;\n" + HEADED.replace(",", ";"),
@@ -66,6 +68,13 @@ SAVED = {
 @pytest.mark.parametrize("how", SAVED)
 def test_as_programs_save_it(tmp_path, how):
     assert_holds(read(tmp_path, SAVED[how]))
+
+
+def test_commas_between_spaces_are_no_delimiters(tmp_path):
+    shares = table(sep=" ", cell=lambda value: f"{value / 255:.5f}".replace(".", ","))
+    assert_holds(read(tmp_path, shares))
+    labels = ["a,b"] * 3 + ["c"] * 3
+    assert_holds(read(tmp_path, table(labels=labels, sep=" ")), labels=labels)
 
 
 def test_gzipped(tmp_path):

@@ -18,13 +18,16 @@ KEYS = {
 
 
 def read_npz(file: Path) -> tuple[Part, Part | None]:
-    """The training split, and the test split if the archive has one."""
+    """The archive's training or only split, and its test split if it has both."""
     try:
         with ZipFile(file) as archive:
             train = _part(file, archive, "train") or _part(file, archive, "")
-            if train is None:
-                raise _wrong_keys(file, archive)
-            return train, _part(file, archive, "test")
+            test = _part(file, archive, "test")
+            if train:
+                return train, test
+            if test:
+                return test, None
+            raise _wrong_keys(file, archive)
     except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise UserError(
             f"{file} cannot be read as an .npz file ({error}). Write it with numpy.savez."
@@ -50,9 +53,8 @@ def _part(file: Path, archive: ZipFile, split: str) -> Part | None:
 def _array(file: Path, archive: ZipFile, name: str) -> Array:
     with archive.open(name) as stream:
         short = npy.read_magic(stream) == (1, 0)
-        shape, _, dtype = (npy.read_array_header_1_0 if short else npy.read_array_header_2_0)(
-            stream
-        )
+        read_header = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
         if dtype.hasobject:
             raise UserError(
                 f"{file}: {name.removesuffix('.npy')} holds Python objects, which are unsafe to "

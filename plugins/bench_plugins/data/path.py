@@ -36,6 +36,7 @@ def _folder(folder: Path) -> Splits:
     files = [entry for entry in entries if FORMAT.search(entry.name) and entry.is_file()]
     training = [file for file in files if TRAIN.search(file.name)]
     if not training and pictures.has_classes(folder, at_least=2):
+        pictures.refuse_splits_as_classes(folder)
         return pictures.read_splits(folder, [folder])
     candidates = training or files
     if len(candidates) == 1:

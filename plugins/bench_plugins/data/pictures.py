@@ -49,6 +49,20 @@ def has_classes(folder: Path, at_least: int) -> bool:
     return sum(any(map(_is_picture, _files(entry))) for entry in classes) >= at_least
 
 
+def refuse_splits_as_classes(root: Path) -> None:
+    """Folders such as `train_set` and `test_set` would otherwise be read as two classes."""
+    classes = [entry for entry in visible(root) if entry.is_dir()]
+    train, test = (
+        [entry for entry in classes if set(re.findall("[a-z]+", entry.name.lower())) & set(names)]
+        for names in (TRAIN, TEST)
+    )
+    if train and test and ({*train, *test} == set(classes) or has_classes(train[0], 1)):
+        raise UserError(
+            f"{root}: {train[0].name} and {test[0].name} look like splits, not classes. "
+            "Lay the images out as train/CLASS/1.png and test/CLASS/1.png."
+        )
+
+
 def read_splits(root: Path, folders: list[Path]) -> Splits:
     """The images under one folder a split. A class is known by its folder's name."""
     listed = [

@@ -16,6 +16,7 @@ from bench_plugins.data.files import opened
 
 MIN_NUMBERS = 4  # in a row that is an image: one with fewer is a title or a remark
 DECIMAL_COMMA = re.compile(r",(?<=\d,)(?=\d)")
+SPACE_BESIDE_COMMA = re.compile(r"\s,|,\s")
 MAX_HEADER_DISTANCE = 10  # lines of units or remarks between the header and the first image
 FILLED = re.compile(r'[^\s,;|"]')
 
@@ -161,4 +162,7 @@ def _delimiter(line: str) -> str | None:
     mark = max(";\t|", key=line.count)
     if line.count(mark) >= MIN_NUMBERS - 1:
         return mark
-    return "," if "," in line else None
+    if "," not in line:
+        return None
+    spaced = sum(map(is_number, line.split())) >= MIN_NUMBERS
+    return None if spaced and not SPACE_BESIDE_COMMA.search(line.strip()) else ","
