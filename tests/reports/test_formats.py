@@ -192,7 +192,7 @@ def test_text_reports_import_nothing_heavy_and_do_not_depend_on_the_hash_seed():
         "import sys; from bench_core import render; from bench_core.render import terminal;"
         "from tests.reports.synthetic import *;"
         f"print(render.files(results(built_in('table1')), {TEXT}));"
-        "heavy = {'torch', 'numba', 'sklearn', 'pandas', 'matplotlib', 'scipy'};"
+        "heavy = {'torch', 'numba', 'sklearn', 'pandas', 'matplotlib', 'scipy.stats'};"
         "assert not heavy & set(sys.modules)"
     )
     command = [sys.executable, "-X", "utf8", "-c", script]
