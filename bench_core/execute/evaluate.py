@@ -181,6 +181,7 @@ class Job:
         arrays["train_correct"] = correct
         peak_bytes = observe.peak_memory()
         costs = {s.name: observe.costs(s, x) for s, x in zip(pipeline.stages, samples, strict=True)}
+        self.inputs.check_modules()
         return self._recorded(
             asked,
             chosen=chosen,

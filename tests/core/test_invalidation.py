@@ -198,14 +198,35 @@ def test_force_replaces_cached_fits_and_its_failures_are_retried(project, monkey
     assert right(project) == [True, True]
 
 
-@pytest.mark.parametrize(
-    "hidden",
-    [
-        "import sys; sys.path.append('lib'); from far import SHIFT",
-        "import runpy; SHIFT = runpy.run_path('lib/far.py')['SHIFT']",
-    ],
-)
-def test_code_that_no_key_covers_is_watched_as_it_runs(project, hidden):
+def test_an_import_that_no_key_covers_fails_its_cell(project):
+    hidden = "import sys; sys.path.append('lib'); import far; super().fit(X, y)"
+    project.write(
+        "net.py", f"from means import *\nclass Net(Means):\n def fit(self, X, y): {hidden}"
+    )
+    project.write("lib/far.py", "")
+    _, errors = project.run("--model", "net.py:Net", "--seeds", "2", status=1)
+    assert "far.py was imported" in errors
+    assert [row["status"] for row in project.rows()] == ["failed", "failed"]
+
+
+def test_code_that_a_model_writes_itself_does_not_make_it_stale(project):
+    source = """
+        import pathlib, runpy
+        from means import Means
+
+        class Net(Means):
+            def fit(self, X, y):
+                pathlib.Path("made.py").write_text(f"POWER = {1 + self.seed}")
+                self.power = runpy.run_path("made.py")["POWER"]
+                super().fit(X, y)
+        """
+    project.write("net.py", source)
+    for computed in (2, 0):
+        assert f"{computed} computed" in project.run("--model", "net.py:Net", "--seeds", "2")[1]
+
+
+def test_code_that_no_key_covers_is_watched_as_it_runs(project):
+    hidden = "import runpy; SHIFT = runpy.run_path('lib/far.py')['SHIFT']"
     source = MINE.replace("import helper", "").replace("helper.", "")
     project.write("mine.py", source.replace("return", f"{hidden}; return"))
     for shift, computed in ((0, 2), (0, 0), (10, 2)):
