@@ -104,3 +104,11 @@ def test_convnet_learns_and_has_no_spikes_or_steps(digits):
     assert (costs.neurons, costs.spikes, costs.dense_acs) == (0, 0, 0)
     assert costs.dense_macs == 24 * 24 * 16 * 25 + 8 * 8 * 32 * 16 * 25 + 512 * 10
     assert "steps" not in inspect.signature(ConvNet).parameters
+
+
+@pytest.mark.parametrize("count", [30, 300])
+def test_logistic_without_a_penalty_is_as_good_as_scikit_learns(digits, count):
+    train, labels, test, truth = digits[0][:count], digits[1][:count], *digits[2:]
+    ours = Logistic(c=np.inf).fit(train, labels).predict(test).labels
+    theirs = LogisticRegression(C=1e12, max_iter=500).fit(train.flat, labels).predict(test.flat)
+    assert np.mean(ours == truth) > np.mean(theirs == truth) - 0.03

@@ -15,10 +15,12 @@ from scipy.special import log_softmax
 from bench_core.sdk import Array, Costs, Decision, Features, sample_seeds, winner_take_all
 
 BATCH = 500  # rows at a time, which then stay in the processor's cache
+MAX_C = 1e8  # with no penalty at all, separable classes would have no best weights
 TOLERANCE = 1e-4  # on the gradient of the mean loss, as in scikit-learn
 EXCESS = 0.01  # and on the share of the loss that could still be shed
 DIRECTIONS = 100  # that are shrunk
 SAMPLES = 2000  # from which they are estimated
+FLATTEST = 1e-3  # no direction counts as flatter than this share of the steepest
 CURVATURE = 0.01  # typical of the cross-entropy against a score. It sets the speed, not the result
 
 
@@ -55,7 +57,8 @@ class _Scaling:
         basis = np.linalg.qr(sample.T @ (sample @ mixtures))[0]
         projected = (sample @ basis).astype(np.float64)
         variances, turn = np.linalg.eigh(projected.T @ projected / len(sample))
-        factors = (CURVATURE * variances.clip(0) + penalty) ** -0.5
+        variances = np.maximum(variances, FLATTEST * variances.max() + 1e-12)
+        factors = (CURVATURE * variances + penalty) ** -0.5
         self.directions, self.rest = basis @ turn, factors.max()
         self.directions[~sample.any(axis=0)] = 0  # a blank pixel's weights stay exactly zero
         self.shrinking = (factors - self.rest)[:, None]
@@ -75,7 +78,7 @@ class Logistic:
     max_iterations: Annotated[int, Ge(1), "L-BFGS stops here if it has not converged."] = 500
 
     def fit(self, data: Features, labels: Array) -> Self:
-        classes, penalty = int(labels.max()) + 1, 1 / (self.c * len(data))
+        classes, penalty = int(labels.max()) + 1, 1 / (min(self.c, MAX_C) * len(data))
         shape = data.width + 1, 1 if classes == 2 else classes
         mean = data.flat.mean(axis=0)
         rows = data.flat - mean  # the biases make up for it, and no longer pull at the weights
