@@ -44,7 +44,7 @@ def page(made: Results) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     for shape, suite in SHAPES.items():
         few, many = results(suite(1000)), results(suite(10_000))
         small, large = seconds(partial(text, few)), seconds(partial(text, many))
