@@ -28,6 +28,9 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
     "VECLIB_MAXIMUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
     "MPLBACKEND": "Agg",
+    # glibc would return a batch's arrays to the system, and fault them in again for the next one.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
 
 
