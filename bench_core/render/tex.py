@@ -37,7 +37,6 @@ ACCENTS = _names(  # by combining character; a cedilla stands in for the last tw
     "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0326\u0328",
     "` ' ^ ~ = u . \" r H v d c c c",
 )
-PLAIN = re.compile(r"(?:[A-Za-z0-9 .=+():;/@]|,(?!,)|-(?!-))*")  # most text: it is set as it is
 LONG_WORD = 24  # one of more characters may break anywhere, though rather after punctuation
 
 
@@ -64,8 +63,9 @@ def _chars(text: str) -> list[str]:
     return [_char(char) + "{}" * (index in ligatures) for index, char in enumerate(text)]
 
 
+@lru_cache(maxsize=2**16)
 def escape(text: str) -> str:
-    return text if PLAIN.fullmatch(text) else "".join(_chars(text))
+    return "".join(_chars(text))
 
 
 def _breakable(word: str) -> str:
