@@ -101,16 +101,14 @@ class Job:
     def _train(self) -> tuple[Pipeline, str, Array]:
         task, base = self.task, self.bases[self.task.train.base]
         rows = training_order(base.labels["train"], task.seed)[: task.size]
-        images, labels = (
-            partial(images_of, task.train, base, "train", rows),
-            base.labels["train"][rows],
-        )
+        make_images = partial(images_of, task.train, base, "train", rows)
+        labels = base.labels["train"][rows]
         chosen, search_s = "", 0.0
         if len(task.candidates) > 1:
-            chosen, search_s = self._select(images(), labels)
+            chosen, search_s = self._select(make_images(), labels)
         chain = task.candidates.get(chosen) or next(iter(task.candidates.values()))
         # No name here holds the images, so their memory is free once the first stage has read them.
-        pipeline, inputs = self._fit(chain, images(), labels, task.fit_key)
+        pipeline, inputs = self._fit(chain, make_images(), labels, task.fit_key)
         pipeline.fit_s += search_s
         self.announce("scoring the training images")
         output, _ = pipeline.stages[-1].predict(inputs[:TRAIN_SCORED])
