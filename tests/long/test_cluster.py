@@ -148,3 +148,4 @@ def test_dask_finishes_after_a_killed_worker(project, expected, tmp_path_factory
         _, err = run.communicate(timeout=600)
         assert run.returncode == 0, err
     assert project.records() == expected
+    assert not list(away["cwd"].glob("results"))

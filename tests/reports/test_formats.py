@@ -57,7 +57,7 @@ def printed(made):
 def test_reference_results_give_the_same_bytes(name):
     made = results(built_in(name), name, limit=20_000)
     files = render.files(made, TEXT)
-    assert set(files) >= {f"{name}.{suffix}" for suffix in ("md", "tex", "bib", "csv", "json")}
+    assert set(files) == {f"{name}.{suffix}" for suffix in ("md", "tex", "bib", "csv", "json")}
     info = RunInfo.model_validate_json(made.info.model_dump_json())
     stored = Results(info, read_cells(files[f"{name}.csv"].decode()))
     assert stored.cells == made.cells
