@@ -11,12 +11,12 @@ from typing import Any
 
 from bench_core.errors import UserError
 
-# filelock then locks by making a file, which serves us as well.
+# Where a file system has no flock, filelock locks by creating a file, which is good enough.
 warnings.filterwarnings("ignore", "flock not supported")
 
 
 def digest(*parts: Any) -> str:
-    """A short hash of bytes, contiguous arrays and JSON values."""
+    """Returns a short hash of any bytes, contiguous arrays and JSON values."""
     total = hashlib.sha256()
     for part in parts:
         if hasattr(part, "dtype"):
@@ -29,7 +29,7 @@ def digest(*parts: Any) -> str:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """Makes the folder, and turns a refusal of the file system into a message."""
+    """Makes the folder, and turns any error of the file system in the block into a `UserError`."""
     try:
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +55,7 @@ def write_atomic(path: Path, content: bytes) -> None:
 
 
 def require_writable(folder: Path) -> None:
-    """Fails now, and not after an hour's work, if the folder takes no files."""
+    """Raises `UserError` if the folder cannot be written to, before any work is spent."""
     probe = folder / f".{uuid.uuid4().hex}.part"
     write_atomic(probe, b"probe")
     probe.unlink()
@@ -63,7 +63,21 @@ def require_writable(folder: Path) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Holds a lock against other processes, which ends if this one dies. `path` is its file."""
+    """Holds a lock until the block ends, so that other processes that want it must wait.
+
+    The lock is also released if this process dies.
+
+    Parameters
+    ----------
+    path
+        The lock file. It and its folder are made if they do not exist.
+
+    Examples
+    --------
+    >>> with locked(cache_dir() / "locks" / "my-filters"):
+    ...     print("Only one process at a time gets here.")
+    Only one process at a time gets here.
+    """
     from filelock import FileLock  # slow to import, and a finished run takes no lock
 
     with ExitStack() as stack:
@@ -74,7 +88,7 @@ def locked(path: Path) -> Iterator[None]:
 
 @contextmanager
 def claiming(folder: Path, names: Iterable[str]) -> Iterator[None]:
-    """Leaves a note in `folder` that this process is using these names, for as long as it lives."""
+    """Notes in `folder` that these names are in use, until the block or the process ends."""
     note = folder / f"{uuid.uuid4().hex}.claim"
     try:
         with locked(note.with_suffix(".lock")):
@@ -87,7 +101,7 @@ def claiming(folder: Path, names: Iterable[str]) -> Iterator[None]:
 
 
 def claimed(folder: Path) -> set[str]:
-    """The names that live processes are `claiming` in this folder."""
+    """Returns the names that running processes are `claiming` in this folder."""
     names: set[str] = set()
     for note in folder.glob("*.claim"):
         from filelock import FileLock, Timeout

@@ -1,4 +1,7 @@
-"""All that a component needs from the harness. It imports NumPy and nothing heavier."""
+"""All that a component needs from the harness. This package imports nothing heavier than NumPy.
+
+The examples in its docstrings assume ``import numpy as np`` and ``from bench_core.sdk import *``.
+"""
 
 from bench_core.errors import MissingDataError, UnsupportedError, UserError
 from bench_core.files import locked
@@ -18,7 +21,19 @@ from bench_core.sdk.kinds import (
     Spikes,
     concatenate,
 )
-from bench_core.sdk.protocols import AT_TEST, PRETRAINED, Classifier, Reader, Trace, Transformer
+from bench_core.sdk.protocols import (
+    AT_TEST,
+    PRETRAINED,
+    Classifier,
+    HasArchitecture,
+    HasCosts,
+    HasDiagnostics,
+    HasState,
+    HasTrace,
+    Reader,
+    Trace,
+    Transformer,
+)
 from bench_core.sdk.reporting import checkpoint_path, log, progress
 from bench_core.sdk.sampling import as_events, sample_seeds
 from bench_core.sdk.splits import Batch, BatchedSplits, Splits
@@ -36,6 +51,11 @@ __all__ = [
     "Events",
     "Features",
     "Frames",
+    "HasArchitecture",
+    "HasCosts",
+    "HasDiagnostics",
+    "HasState",
+    "HasTrace",
     "Images",
     "Latencies",
     "MissingDataError",

@@ -1,37 +1,67 @@
 """Spike counts in equal steps of time."""
 
-from itertools import pairwise
-from typing import Any
-
 import numpy as np
 
-from bench_core.sdk.kinds import Frames, Spikes
+from bench_core.sdk.kinds import Array, Events, Frames, Spikes
 from bench_core.sdk.sampling import as_events
+
+# Short samples are counted in blocks of up to this size, which fit into the processor's cache.
+BLOCK_VALUES, BLOCK_SPIKES = 1 << 16, 4000
 
 
 def as_frames(code: Spikes, steps: int, seed: int = 0) -> Frames:
-    """Counts the spikes of any code in `steps` equal steps that fill its window.
+    """Counts spikes in equal steps of time that fill their window.
 
-    Frames take far more memory than events, so convert a large set by the batch. `seed` serves
-    `Rates` alone, whose Poisson trains must be drawn.
+    Frames take much more memory than events, so convert a large set one batch at a time.
+
+    Parameters
+    ----------
+    code
+        Spikes of any kind. A spike outside the window counts in the nearest step.
+    steps
+        The number of time steps.
+    seed
+        The seed of the Poisson trains that are drawn for `Rates`. The other kinds ignore it.
+
+    Examples
+    --------
+    >>> code = Latencies([[1.0, 7.0, np.inf]], window_ms=10)
+    >>> as_frames(code, steps=2).values
+    array([[[1., 0., 0.],
+            [0., 1., 0.]]], dtype=float32)
     """
+    if steps < 1:
+        raise ValueError(f"Frames need at least one step, but `steps` is {steps}.")
     if isinstance(code, Frames):
         return _with_steps(code, steps)
     events = as_events(code, seed)
-    # Each spike's place in its sample's row. Narrow integers are faster, where they suffice.
-    row_length = steps * events.width
-    place_type: Any = np.int32 if row_length < 2**31 else np.int64
-    places = (events.times_ms * np.float32(steps / events.window_ms)).astype(place_type)
-    if places.max(initial=0) >= steps:
-        np.minimum(places, steps - 1, out=places)
+    places, row_length = _places_in_rows(events, steps), steps * events.width
+    counts = np.empty((len(events), row_length), np.float32)
+    by_values = BLOCK_VALUES // max(row_length, 1)
+    by_spikes = BLOCK_SPIKES * len(events) // max(len(places), 1)
+    block_rows = max(min(by_values, by_spikes), 1)
+    for first in range(0, len(events), block_rows):
+        block = counts[first : first + block_rows]
+        starts = events.starts[first : first + block_rows + 1]
+        block_places = places[starts[0] : starts[-1]].astype(np.intp)
+        if len(block) > 1:
+            block_places += np.repeat(np.arange(len(block)) * row_length, np.diff(starts))
+        # A block is cleared just before it is filled, so that it is still in the cache.
+        block.view(np.uint8).fill(0)
+        np.add.at(block.reshape(-1), block_places, np.float32(1))
+    return Frames(counts.reshape(len(events), steps, *code.shape), events.window_ms)
+
+
+def _places_in_rows(events: Events, steps: int) -> Array:
+    """Returns ``step * width + afferent`` for each spike. Narrow integers make this faster."""
+    place_type = np.int32 if steps * events.width < 2**31 else np.int64
+    places: Array = (events.times_ms * np.float32(steps / events.window_ms)).astype(place_type)
+    # Read as unsigned numbers, negative steps are the largest, so one pass tests both limits.
+    if places.view(f"u{places.itemsize}").max(initial=0) >= steps:
+        np.clip(places, 0, steps - 1, out=places)
     places *= events.width
     places += events.afferents
-    counts, one = np.empty((len(events), row_length), np.float32), np.float32(1)
-    # A row is cleared just before it is filled, so that it is in the processor's cache.
-    for row, (start, end) in zip(counts, pairwise(events.starts.tolist()), strict=True):
-        row.view(np.uint8).fill(0)
-        np.add.at(row, places[start:end].astype(np.intp), one)
-    return Frames(counts.reshape(len(events), steps, *code.shape), events.window_ms)
+    return places
 
 
 def _with_steps(frames: Frames, steps: int) -> Frames:

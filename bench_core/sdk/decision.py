@@ -10,22 +10,61 @@ from bench_core.sdk.kinds import Array
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """What `predict` may return in place of bare labels. NumPy reads it as the labels."""
+    """Labels together with how they were decided. `predict` may return this in place of labels.
+
+    `winner_take_all` makes one from class scores. NumPy reads it as the array of labels.
+
+    Parameters
+    ----------
+    labels
+        The predicted label of each sample.
+    silent
+        For each sample, whether no output neuron responded.
+    tied
+        For each sample that is not silent, whether several classes shared the top score.
+    scores
+        The class scores as (samples, classes). They are stored for `load_predictions`.
+
+    Examples
+    --------
+    >>> decision = Decision(np.array([2, 0]), silent=np.zeros(2, bool), tied=np.zeros(2, bool))
+    >>> np.asarray(decision)
+    array([2, 0])
+    """
 
     labels: Array
-    silent: Array  # no output neuron responded
-    tied: Array  # some did, and several classes shared the top score
-    scores: Array | None = None  # (samples, classes), which `load_predictions` gives back
+    silent: Array
+    tied: Array
+    scores: Array | None = None
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.labels, dtype, copy=copy)
 
 
 def winner_take_all(scores: Array, seeds: Array, tiebreak: Array | None = None) -> Decision:
-    """Picks the top of `scores` (samples, classes), which are all zero for a silent sample.
+    """Chooses the class with the highest score for each sample.
 
-    Equal scores are settled by the highest `tiebreak`, and then at random from the sample's entry
-    in `seeds` (see `sample_seeds`), so that no class gains from its position.
+    Ties are settled at random, so that no class gains from its position.
+
+    Parameters
+    ----------
+    scores
+        The scores as (samples, classes), such as spike counts. A sample whose scores are all zero
+        counts as silent.
+    seeds
+        One seed per sample for the random choice, from `sample_seeds`.
+    tiebreak
+        Second scores of the same shape, such as membrane potentials. Among tied classes the highest
+        of these wins, before any random choice.
+
+    Examples
+    --------
+    >>> data = Features([[0.2], [0.7]])
+    >>> counts = np.array([[0, 5, 1], [3, 3, 0]])
+    >>> volts = np.array([[0.1, 0.2, 0.3], [0.9, 0.4, 0.0]])
+    >>> decision = winner_take_all(counts, sample_seeds(data, seed=0), tiebreak=volts)
+    >>> print(decision.labels, decision.tied)
+    [1 0] [False  True]
     """
     best = scores == scores.max(axis=1, keepdims=True)
     silent = np.count_nonzero(scores, axis=1) == 0
@@ -36,4 +75,5 @@ def winner_take_all(scores: Array, seeds: Array, tiebreak: Array | None = None) 
     if not best.any(axis=1).all():
         raise ValueError("the class scores hold NaN")
     pick = (seeds % best.sum(axis=1).astype(np.uint64)).astype(np.int64)
-    return Decision((best.cumsum(axis=1) > pick[:, None]).argmax(axis=1), silent, tied, scores)
+    labels = (best.cumsum(axis=1) > pick[:, None]).argmax(axis=1)  # the best class number `pick`
+    return Decision(labels, silent, tied, scores)

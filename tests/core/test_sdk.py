@@ -6,7 +6,16 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import stats
 
 from bench_core.files import digest
-from bench_core.sdk import Costs, Features, Rates, as_events, sample_seeds, winner_take_all
+from bench_core.sdk import (
+    Costs,
+    Events,
+    Features,
+    Rates,
+    as_events,
+    concatenate,
+    sample_seeds,
+    winner_take_all,
+)
 from bench_core.store.records import Record, decode, encode
 from bench_plugins.encoders.encoders import Latency, Poisson, Threshold
 from bench_plugins.kernels import draws
@@ -34,6 +43,31 @@ def test_a_sample_has_the_same_poisson_spikes_in_any_batch(values, rows):
     whole = as_events(rates, 7)
     expected = [trains(whole)[row] for row in rows]
     assert trains(as_events(rates[rows], 7)) == trains(whole[rows]) == expected
+
+
+@pytest.mark.parametrize("longest", [5, 2000])
+@pytest.mark.parametrize("rows", [[4, 0, 0, -1], [2, 3], [], [True, False] * 3])
+def test_rows_of_events_are_those_trains(longest, rows):
+    rng = np.random.default_rng(0)
+    lengths = [longest, 0, 1, longest, longest // 2, 3]
+    given = [(rng.random(n), rng.integers(0, 9, n)) for n in lengths]
+    events, rows = Events.from_trains(given, (9,), 1), np.array(rows, None if rows else int)
+    assert trains(events[rows]) == [trains(events)[row] for row in np.arange(6)[rows]]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        (lambda: Features(np.zeros((3, 4)))[0], r"data\[i : i \+ 1\]"),
+        (lambda: Events.from_trains([([1], [0, 1])], (2,), 5), "1 spike times but 2 afferents"),
+        (lambda: Events([1, 2], [1, 2], [0, 0], 1, 5), "begin with 0"),
+        (lambda: Events([0, 2, 1, 2], [1, 2], [0, 0], 1, 5), "never decrease"),
+        (lambda: concatenate([Events([0, 0], [], [], 1, 5), Rates([[1]], 5)]), "with Rates"),
+    ],
+)
+def test_a_mistake_that_would_lose_data_is_refused(mistake, said):
+    with pytest.raises((TypeError, ValueError), match=said):
+        mistake()
 
 
 def test_poisson_trains_have_their_rates_and_uniform_times():
