@@ -1,5 +1,9 @@
-"""The harness's own cost: trivial cells beside Benchopt, one worker each, cold and cached."""
+"""Times 1,000 trivial cells in Spikegrid and in Benchopt, to compare the harnesses' own cost.
 
+Each has one worker. A cold run starts with empty folders, and a cached run repeats the command.
+"""
+
+import compileall
 import os
 import subprocess
 import sys
@@ -8,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+import bench_core
+import bench_plugins
 from benchmarks.timing import compare, seconds
 
 TRIVIAL = """
@@ -47,6 +53,7 @@ class Solver(BaseSolver):
 
 
 def cold_and_cached(folder: Path, program: str, *arguments: str) -> tuple[float, float]:
+    """Returns the seconds of the command's first run, and the best of two further runs."""
     command = [str(Path(sys.executable).with_name(program)), *arguments]
     environment = os.environ | {"BENCH_CACHE_DIR": str(folder / "cache")}
 
@@ -77,6 +84,9 @@ def benchopt(values: int, seeds: int) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
+    # pip has compiled Benchopt to bytecode. It does not do that for an editable install like ours.
+    for package in (bench_core, bench_plugins):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     for values, seeds in ((1000, 1), (100, 10)):
         small, peer, large = ours(values, seeds), benchopt(values, seeds), ours(values, 10 * seeds)
         for index, (state, target) in enumerate([("cold", 5), ("cached", 10)]):

@@ -1,4 +1,4 @@
-"""One seed of table1 on one worker and on two, on full MNIST if it is on the machine."""
+"""Times one seed of table1 with one worker and with two. It uses full MNIST if that is here."""
 
 import tempfile
 import time
@@ -8,6 +8,7 @@ from benchmarks.timing import compare
 
 
 def table1(jobs: int, **options: object) -> float:
+    """Runs the suite in an empty results folder, and returns the seconds that this took."""
     with tempfile.TemporaryDirectory() as results:
         start = time.perf_counter()
         frame = bench_core.run(

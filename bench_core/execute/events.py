@@ -50,9 +50,14 @@ class Idle:
 
 @dataclass(frozen=True)
 class TaskDone:
-    """From a worker to its pool. A spent worker would burden the next task, and is replaced."""
+    """A worker tells its pool that it has finished a task."""
 
-    is_spent: bool
+    is_spent: bool  # the worker would burden the next task, so the pool must replace it
+
+
+@dataclass(frozen=True)
+class TasksReturned:
+    """A worker tells its pool that it will not start the other tasks of its batch."""
 
 
 Event = Recorded | Failed | Finished | Working | Notice | Idle

@@ -28,7 +28,11 @@ class Pool:
     def run(
         self, tasks: Iterable[Task], is_wanted: Callable[[Task], bool] = lambda task: True
     ) -> Iterator[Event]:
-        """Runs the tasks in order. While nothing happens it yields `Idle` a few times a second."""
+        """Runs the tasks in order, and yields what the workers report.
+
+        `is_wanted` is asked shortly before a task starts. While nothing happens, `Idle` is yielded
+        a few times per second.
+        """
         self._waiting = {"cuda": deque(), "cpu": deque()}
         for task in tasks:
             self._waiting[task.resources.device].append(task)
@@ -42,8 +46,9 @@ class Pool:
                 for event in worker.receive(self.timeout_s)
             ]
             for worker in busy.values():
-                if worker.unfinished:
-                    self._waiting[worker.unfinished.resources.device].appendleft(worker.unfinished)
+                while worker.returned:
+                    task = worker.returned.pop()
+                    self._waiting[task.resources.device].appendleft(task)
             try:
                 self._hand_out(is_wanted)  # first, so that workers go on while we store
             except BaseException:  # such as Ctrl+C: what is finished must still be stored
@@ -52,13 +57,23 @@ class Pool:
             yield from events
 
     def _hand_out(self, is_wanted: Callable[[Task], bool]) -> None:
-        """Gives each free worker a task. New ones all start before any is waited for."""
+        """Gives work to each free worker. All new workers start before any is waited for."""
         starting = []
         for slot in sorted(set(range(self.jobs)) - self._busy().keys()):
             if task := self._next_task(slot, is_wanted):
                 starting.append((self._worker(slot, task), task))
         for worker, task in starting:
-            worker.give(task)
+            worker.give(self._batch(task, worker.batch_size, is_wanted))
+
+    def _batch(self, first: Task, size: int, is_wanted: Callable[[Task], bool]) -> list[Task]:
+        """The task and those that follow it in its group. The other workers keep their share."""
+        batch, waiting = [first], self._waiting[first.resources.device]
+        size = min(size, len(waiting) // self.jobs)
+        while len(batch) < size and waiting and waiting[0].worker_group == first.worker_group:
+            task = waiting.popleft()
+            if is_wanted(task):
+                batch.append(task)
+        return batch
 
     def _next_task(self, slot: int, is_wanted: Callable[[Task], bool]) -> Task | None:
         has_gpu = slot < len(self.gpus) or not self.gpus
@@ -69,7 +84,7 @@ class Pool:
         return None
 
     def _busy(self) -> dict[int, WorkerProcess]:
-        return {slot: worker for slot, worker in self.workers.items() if worker.owed is not None}
+        return {slot: worker for slot, worker in self.workers.items() if worker.tasks}
 
     def _worker(self, slot: int, task: Task) -> WorkerProcess:
         old = self.workers.get(slot)

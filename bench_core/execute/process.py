@@ -7,18 +7,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
-from bench_core.execute.events import Event, Failed, Recorded, TaskDone, Working
+from bench_core.execute.events import Event, Failed, Recorded, TaskDone, TasksReturned, Working
 from bench_core.folders import cache_dir
 from bench_core.plan.tasks import Task
 from bench_core.store.records import Failure
 
 OUTPUT_KEPT = 20_000
+# A worker whose tasks are this quick gets several at once, so that it does not wait between them.
+QUICK_TASK_S, LARGEST_BATCH = 0.03, 64
 THREADED_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 
 
@@ -42,7 +45,7 @@ class WorkerProcess:
     """Serves the tasks of one `Task.worker_group`, one at a time."""
 
     def __init__(self, first_task: Task, gpu: str | None) -> None:
-        self.group, self.gpu, self.task = first_task.worker_group, gpu, first_task
+        self.group = first_task.worker_group
         self.early_output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         scratch = Path(tempfile.mkdtemp(prefix="spikegrid-"))
         (journal := scratch / "journal").touch()
@@ -71,50 +74,80 @@ class WorkerProcess:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self.owed: list[str] | None = None  # the keys that the current task has yet to give
-        self.started: float | None = None
-        self.tasks_done = 0
-        self.unfinished: Task | None = None  # what it lost through no fault of that task
+        self.tasks: deque[Task] = deque()  # the task that is running, and the rest of its batch
+        self.returned: list[Task] = []  # the tasks that the pool must hand out again
+        self.batch_size = 1  # how many tasks this worker should get next
+        self._reported: set[str] = set()  # the keys of the running task that have an outcome
+        self._started: float | None = None  # of the running task; None while the process starts
+        self._tasks_done = 0
 
     @property
     def is_alive(self) -> bool:
         return not self.pipe.closed and self.process.poll() is None
 
-    def give(self, task: Task) -> None:
-        self.task, self.owed, self.started = task, task.keys, None
+    def give(self, tasks: list[Task]) -> None:
+        """Sends a batch of tasks. The worker must be idle, so that sending cannot block."""
+        self.tasks.extend(tasks)
+        self._started = time.monotonic() if self._tasks_done else None
         with suppress(OSError):  # if it has died, `receive` finds out
-            self.pipe.send(task)
+            self.pipe.send(tasks)
 
     def receive(self, timeout_s: float | None) -> Iterator[Event]:
-        """The events that have arrived, and failures for what a lost worker still owed."""
-        alive = self.is_alive
-        while self.owed is not None and self.arrivals.poll(0):
+        """Yields the events that have arrived, and failures if the worker is dead or late."""
+        is_alive = self.is_alive
+        while self.tasks and self.arrivals.poll(0):
             try:
-                event = self.pipe.recv()
+                message = self.pipe.recv()
             except (EOFError, OSError):
-                alive = False
+                is_alive = False
                 break
-            self.started = self.started or time.monotonic()
-            if isinstance(event, TaskDone):
-                self.owed, self.tasks_done = None, self.tasks_done + 1
-                if event.is_spent:
-                    self.close()
+            self._started = self._started or time.monotonic()
+            if isinstance(message, TaskDone):
+                self._finish_task(message.is_spent)
                 yield Working("")
-                return
-            if isinstance(event, Recorded | Failed):
-                self.owed.remove(event.key)
-            yield self._with_output(event) if isinstance(event, Failed) else event
-        late = timeout_s and self.started and time.monotonic() - self.started > timeout_s
-        if self.owed is not None and (late or not alive):
-            yield from self._lose(f"it passed the time limit of {timeout_s:g} s" if alive else "")
+            elif isinstance(message, TasksReturned):
+                self._take_back_batch()
+            else:
+                if isinstance(message, Recorded | Failed):
+                    self._reported.add(message.key)
+                yield self._with_output(message) if isinstance(message, Failed) else message
+        if not self.tasks:
+            return
+        if not is_alive:
+            yield from self._lose(self._death())
+        elif timeout_s and self._started and time.monotonic() - self._started > timeout_s:
+            yield from self._lose(f"it passed the time limit of {timeout_s:g} s")
+
+    def _finish_task(self, is_spent: bool) -> None:
+        now = time.monotonic()
+        is_quick = now - (self._started or now) < QUICK_TASK_S
+        self.batch_size = min(self.batch_size + 1, LARGEST_BATCH) if is_quick else 1
+        self._started = now
+        self._tasks_done += 1
+        self._reported.clear()
+        if is_spent:
+            self._take_back_batch()
+            self.close()
+        else:
+            self.tasks.popleft()
+
+    def _take_back_batch(self) -> None:
+        """Returns the tasks that have not started to the pool."""
+        running, *waiting = self.tasks
+        self.tasks = deque([running])
+        self.returned += waiting
 
     def _lose(self, reason: str) -> Iterator[Event]:
-        owed, reason = self.owed or [], reason or self._death()
-        if self.tasks_done and self.process.returncode == -signal.SIGKILL:
+        """Ends the worker. Only the task that was running can fail because of that."""
+        task = self.tasks[0].without(self._reported)
+        failures = []
+        if self._tasks_done and self.process.returncode == -signal.SIGKILL:
             # Earlier tasks may have used up the memory, so a new worker gets one more try.
-            left = tuple(each for each in self.task.evaluations if each.key in owed)
-            self.unfinished, owed = replace(self.task, evaluations=left) if left else None, []
-        failures = [self._with_output(Failed(key, Failure(reason))) for key in owed]
+            if task.evaluations:
+                self.returned.append(task)
+        else:
+            failures = [self._with_output(Failed(key, Failure(reason))) for key in task.keys]
+        self._take_back_batch()
         self.close()
         yield from failures
         yield Working("")
@@ -130,8 +163,8 @@ class WorkerProcess:
 
     def _with_output(self, event: Failed) -> Failed:
         tail = _tail(self.early_output.fileno())
-        with suppress(OSError), self.task.log.open("rb") as log:
-            tail += _tail(log.fileno()) if self.started else ""
+        with suppress(OSError), self.tasks[0].log.open("rb") as log:
+            tail += _tail(log.fileno()) if self._started else ""
         details = event.failure.details + (f"\nOutput:\n{tail}" if tail else "")
         return replace(event, failure=replace(event.failure, details=details))
 
@@ -143,7 +176,7 @@ class WorkerProcess:
             self.process.wait()
             self.pipe.close()
             self.early_output.close()
-        self.owed = None
+        self.tasks.clear()
 
 
 def _tail(descriptor: int) -> str:

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,7 @@ class TaskRunner:
         for bundle in task.bundles:
             verify(bundle)
         dataset = self._dataset(task.train)
-        rows = training_order(dataset.train.labels, task.seed)
-        self.train = self._samples(
-            task.train, "train", rows[: task.size or dataset.trained_classes]
-        )
+        self.train = self._samples(task.train, "train", _subset(dataset, task.size, task.seed))
         setting = Setting(task.seed, task.resources.device, dataset.trained_classes)
         self.fitter = Fitter(setting, self.checker, task.forced_run, self.announce, self.progress)
         is_built_in = not task.user_code_digest
@@ -146,9 +144,11 @@ class TaskRunner:
         self.announce(f"testing on {evaluation.test.short}")
         test = self._samples(evaluation.test, "test")
         model = self.supply.as_fitted().set_at_test(at_test)
-        cost_rows, outputs = observe.cost_rows(len(test)), []
+        is_counted = np.zeros(len(test), bool)
+        is_counted[observe.cost_rows(len(test))] = True
+        outputs = []
         for batch in test.batches():
-            kept = np.flatnonzero(np.isin(batch.rows, cost_rows))
+            kept = np.flatnonzero(is_counted[batch.rows])
             outputs.append(model.run(batch.data(), batch.after_stage, kept, with_scores=True))
         for name in set.intersection(*(set(output.arrays) for output in outputs)):
             arrays[name] = np.concatenate([output.arrays[name] for output in outputs])
@@ -208,6 +208,12 @@ class TaskRunner:
             raise error
         details = "".join(traceback.format_exception(error))
         return Failed(evaluation.key, Failure(describe(error), details))
+
+
+@lru_cache(maxsize=32)
+def _subset(dataset: Dataset, size: int, seed: int) -> Array:
+    """The rows of a training subset. A model that was trained elsewhere gets one per class."""
+    return training_order(dataset.train.labels, seed)[: size or dataset.trained_classes].copy()
 
 
 def _largest(values: list[int | None]) -> int | None:

@@ -40,7 +40,7 @@ class Listener(Protocol):
 class Interpreter:
     def __init__(self, listener: Listener) -> None:
         self.listener, self.note = listener, listener.note
-        self.folder, self.environment = Path.cwd(), dict(os.environ)
+        self.folder, self.environment = Path.cwd(), probes.environment_now()
         self.own_folders = (f"{cache_dir()}/", *_our_packages(), *NEVER_INPUTS)
         # torch.compile keeps its headers there, wherever its cache is.
         self.own_folders += (f"{tempfile.gettempdir()}/torchinductor_",)

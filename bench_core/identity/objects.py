@@ -3,6 +3,7 @@
 import dis
 import inspect
 import io
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -168,6 +169,9 @@ def digest_if_any(value: Any) -> str:
     """It starts with a question mark if the value's state cannot be seen."""
     if isinstance(value, ModuleType):
         return value.__name__
+    members = value if type(value) is tuple else (value,)
+    if all(type(member) in (bool, int, float, type(None)) for member in members):
+        return digest(pickle.dumps(value))  # most default arguments, and much quicker
     try:
         return fingerprint(value).digest
     except Exception:  # a lock, an open file or a generator

@@ -3,9 +3,9 @@ fail, and the files that torch and HDF5 open from compiled code."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import wraps
+from functools import lru_cache, wraps
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +32,18 @@ class _Environment(os._Environ[str]):
     def __iter__(self) -> Iterator[str]:
         _report(ENVIRONMENT)
         return super().__iter__()
+
+
+def environment_now() -> Mapping[str, str]:
+    """A copy of the environment. It is decoded again only if it has changed."""
+    if not isinstance(os.environ, os._Environ):  # a test may have put a dict there
+        return dict(os.environ)
+    return _decoded(tuple(vars(os.environ)["_data"].items()))
+
+
+@lru_cache(maxsize=1)
+def _decoded(variables: tuple[tuple[bytes, bytes], ...]) -> Mapping[str, str]:
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in variables}
 
 
 class _LastFinder:

@@ -16,6 +16,8 @@ from bench_core.identity.libraries import OURS, library_of
 from bench_core.identity.recording import Recording
 from bench_core.identity.sources import PLUMBING
 
+_stat = os.stat  # as it is before `probes` wraps it
+
 
 class Watcher:
     """There is one for the process, since Python's audit hook cannot be removed."""
@@ -147,7 +149,7 @@ class Watcher:
 
     def _read_journal(self) -> None:
         """A child may serve later tasks from what it has read, so all of that lasts."""
-        if not self._journal or Path(self._journal).stat().st_size == self._journal_read:
+        if not self._journal or _stat(self._journal).st_size == self._journal_read:
             return
         with Path(self._journal).open("rb") as journal:
             journal.seek(self._journal_read)

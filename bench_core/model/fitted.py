@@ -1,5 +1,6 @@
 """A fitted chain, which predicts, saves and loads."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -155,7 +156,7 @@ class FittedModel:
                 if not parameters[name].opaque and repr(value) == repr(parameters[name].default):
                     continue  # the fit had this value, and may have put a learned one in its place
                 self._as_fitted.setdefault((index, name), getattr(model, name, _ABSENT))
-                setattr(model, name, value)
+                setattr(model, name, copy.deepcopy(value))  # the model may change it
         return self
 
     def run(

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ Meters = Sequence[tuple[str, SourceBundle]]  # each with the library that it kno
 log = logging.getLogger("spikegrid")
 
 
+@lru_cache(maxsize=32)
 def cost_rows(count: int) -> Array:
     """The test samples on which costs are measured, spread evenly. Figures show the first."""
     return np.linspace(0, count - 1, min(count, COST_SAMPLES)).astype(int)

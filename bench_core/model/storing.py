@@ -8,7 +8,7 @@ the user's own stages.
 import json
 import re
 import zipfile
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +78,7 @@ def write_fit(fit: Fit, path: Path) -> None:
     content = {name: getattr(fit, name) for name in SIMPLE_FIELDS}
     probe = {field.name: getattr(fit.probe, field.name) for field in fields(fit.probe)}
     content |= {"format": FORMAT, "stages": stages, "probe": probe}
-    content |= {"setting": vars(fit.setting), "spec": asdict(fit.spec)}
+    content |= {"setting": vars(fit.setting), "spec": vars(fit.spec)}
     write_atomic(path, plain.dumps(content))
 
 

@@ -1,10 +1,11 @@
 """The units of work. They carry all that a worker needs but the samples."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from bench_core.data.names import DataSpec
 from bench_core.files import digest
@@ -62,6 +63,11 @@ class Task:
     @property
     def keys(self) -> list[str]:
         return [evaluation.key for evaluation in self.evaluations]
+
+    def without(self, keys: Container[str]) -> Self:
+        """The same task without the evaluations that have these keys."""
+        kept = tuple(each for each in self.evaluations if each.key not in keys)
+        return self if len(kept) == len(self.evaluations) else replace(self, evaluations=kept)
 
     @property
     def dataset_keys(self) -> set[str]:

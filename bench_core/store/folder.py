@@ -36,7 +36,8 @@ def _retried(record: Record) -> str:
 class Store:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, Record] = {}  # those that were read from the folder
+        self._saved: dict[str, Record] = {}  # those that this object has written
         self._reported: set[Path] = set()
 
     def record_path(self, key: str) -> Path:
@@ -50,6 +51,8 @@ class Store:
 
     def record(self, key: str) -> Record | None:
         """The record, if a sound one is there."""
+        if key in self._saved:
+            return self._saved[key]
         if key not in self._records:
             path = self.record_path(key)
             with self._reading(path, "Its cell counts as not run."):
@@ -69,7 +72,7 @@ class Store:
         if scores:
             write_atomic(self.scores_path(key), scores)
         write_atomic(self.record_path(key), content)
-        self._records.pop(key, None)
+        self._saved[key] = decode(content)  # now, while the workers are busy
         self.failure_path(key).unlink(missing_ok=True)
 
     def scores(self, key: str) -> Array | None:
@@ -86,7 +89,7 @@ class Store:
         )
 
     def forget(self) -> None:
-        """Reads records anew from now on, as another process may have replaced them."""
+        """Reads the records of other processes anew, since they may have replaced them."""
         self._records.clear()
 
     def failure(self, key: str) -> Failure | None:

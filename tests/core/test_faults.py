@@ -244,3 +244,35 @@ def test_a_file_system_without_flock_serves_too(project):
     run = project.start(*MEANS, "--test", "rot", "--seeds", 4, "--jobs", 2)
     _, err = run.communicate(timeout=120)
     assert (run.returncode, "4 computed" in err, "Warning" in err) == (0, True, False), err
+
+
+QUICK_BUT_ONE = """
+    import ctypes, os, time
+    from means import Means
+
+    class Net(Means):
+        def __init__(self, action: str = "", seed: int = 0):
+            super().__init__(seed=seed)
+            self.action = action
+
+        def fit(self, X, y):
+            super().fit(X, y)
+            if self.seed == 30 and self.action == "crash":
+                ctypes.string_at(0)
+            while self.seed == 30 and self.action == "hang":
+                time.sleep(1)
+            if self.seed == 30 and self.action == "wait":
+                while len(open("fits.log").readlines()) < 80:
+                    time.sleep(0.05)
+    """
+
+
+@pytest.mark.parametrize("action", ["crash", "hang", "wait"])
+def test_one_task_in_a_batch_neither_fails_nor_delays_the_others(project, action):
+    """With "wait", one fit ends only after the other worker has done all other fits."""
+    project.write("net.py", QUICK_BUT_ONE)
+    grid = ["--model=net.py:Net", f"--set=action={action}", "--seeds", 80, "--jobs", 2]
+    project.run(*grid, f"--timeout={60 if action == 'wait' else 3}", status=int(action != "wait"))
+    failed = [row["seed"] for row in project.rows() if row["status"] != "ok"]
+    assert failed == ([] if action == "wait" else ["30"])
+    assert project.fits() == sorted(f"Net 30 {seed}" for seed in range(80))
