@@ -91,7 +91,7 @@ def show(
 
 
 def _sheet(data: Any, captions: list[str], title: str) -> bytes:
-    from bench_core.report.formats.sheet import contact_sheet
+    from bench_core.report.figures.contact_sheet import contact_sheet
     from bench_core.sdk import Images
 
     if isinstance(data, Images):

@@ -6,7 +6,7 @@ from PIL import Image
 from sklearn.metrics import confusion_matrix
 
 from bench_core.report.figures import curves, matrices, sample_trace, tradeoffs, training
-from bench_core.report.formats.sheet import contact_sheet
+from bench_core.report.figures.contact_sheet import contact_sheet
 from bench_core.report.tables.groups import SeedGroups
 from bench_core.sdk import Costs
 from bench_core.suite.schema import Suite

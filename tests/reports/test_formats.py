@@ -19,9 +19,9 @@ from bench_core.errors import UserError
 from bench_core.report import formats as render
 from bench_core.report.formats.latex import text as tex
 from bench_core.report.formats.terminal import show
-from bench_core.report.tables.model import one_line
 from bench_core.report.tables.report import Report
 from bench_core.report.tables.rows import read_cells
+from bench_core.report.tables.text import one_line
 from bench_core.sdk import Costs
 from bench_core.store.results import Results, RunInfo
 from bench_core.suite.schema import Suite

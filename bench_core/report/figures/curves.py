@@ -16,8 +16,8 @@ from bench_core.report.figures.x_axis import x_axis
 from bench_core.report.tables import captions
 from bench_core.report.tables.dimensions import Coordinates, Dimensions, Value
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.model import NONE
 from bench_core.report.tables.published import published
+from bench_core.report.tables.table import NONE
 from bench_core.suite.layout import FigureSpec
 
 PANELS, LINES = 12, 14  # at most, in one figure

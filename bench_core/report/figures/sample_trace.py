@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench_core.report.figures import style
+from bench_core.report.figures.contact_sheet import displayable
 from bench_core.report.figures.style import COLOURS, Drawing, wrapped
-from bench_core.report.formats.sheet import displayable
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
 from bench_core.sdk import Array
 

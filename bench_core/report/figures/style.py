@@ -16,7 +16,7 @@ from matplotlib.ticker import EngFormatter
 from bench_core.report.tables import captions
 from bench_core.report.tables.groups import SeedGroup, SeedGroups
 from bench_core.report.tables.measures import Measure
-from bench_core.report.tables.model import one_line
+from bench_core.report.tables.text import one_line, sentence
 
 Item = TypeVar("Item")
 # Okabe and Ito's colours, which colour-blind readers tell apart. Markers differ too, for print.
@@ -63,7 +63,7 @@ class Drawing(NamedTuple):
 
 def caption(grid: SeedGroups, groups: Sequence[SeedGroup], title: str, *more: str) -> str:
     """A figure's title, its data, and further sentences. Empty ones are passed over."""
-    sentences = [captions.sentence(title), captions.data(grid, groups), *more]
+    sentences = [sentence(title), captions.data(grid, groups), *more]
     sentences.append(captions.figure_notes(grid, groups))
     return one_line(" ".join(text.strip() for text in sentences if text))
 

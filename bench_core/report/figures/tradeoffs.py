@@ -13,6 +13,7 @@ from bench_core.report.figures.style import Drawing, look
 from bench_core.report.tables import captions
 from bench_core.report.tables.dimensions import Dimensions
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
+from bench_core.report.tables.text import listing
 from bench_core.suite.layout import FigureSpec
 
 AUTOMATIC = ("operations", "energy", "steps")
@@ -126,9 +127,9 @@ def _caption(
     ]
     if caveat_of := measure.caveat:
         for caveat, groups in grouped(drawn, lambda g: caveat_of(g.ok[0])).items():
-            names = captions.listing(grid.names.model(group.model) for group in groups)
+            names = listing(grid.names.model(group.model) for group in groups)
             sentences.append(f"{names}: {caveat}" if caveat else "")
     if left_out:
-        names = captions.listing(grid.names.model(group.model) for group in left_out)
+        names = listing(grid.names.model(group.model) for group in left_out)
         sentences.append(f"Not drawn, without a count: {names}.")
     return style.caption(grid, drawn, title, *sentences)

@@ -2,7 +2,7 @@
 
 To add a format, list its name below and write the module of that name, with
 ``files(report) -> dict[str, bytes]``. The keys are what follows the suite's name in each file's
-name. `markdown.py` is the one to start from, and `tables/model.py` says what a table holds.
+name. `markdown.py` is the one to start from, and `tables/table.py` says what a table holds.
 """
 
 from collections.abc import Iterable

@@ -9,6 +9,7 @@ from bench_core.report.tables.report import Report
 from bench_core.report.tables.rows import as_stored, header_and_rows
 
 GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")  # how a formula starts, and the guard itself
+PLAIN = {int, float, type(None)}  # written as they are
 
 
 def _field(value: Any) -> Any:
@@ -30,5 +31,7 @@ def files(report: Report) -> dict[str, bytes]:
             value = measure.read(cell)
             row.append(None if value is None else value / divisor)
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(map(_field, row) for row in [header, *rows])
+    writer = csv.writer(out, lineterminator="\n")
+    for row in [header, *rows]:
+        writer.writerow([value if type(value) in PLAIN else _field(value) for value in row])
     return {".csv": out.getvalue().encode()}

@@ -4,15 +4,15 @@ from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench_core.report.tables.model import Table, without_repeats
 from bench_core.report.tables.report import Report
+from bench_core.report.tables.table import Table, without_repeats
 
 
 def _suffix_widths(table: Table) -> list[float]:
     """For each column, the room in digits that lines its numbers up before spreads and marks."""
     return [
         max((0.85 * len(entry.suffix) for entry in entries if not entry.word), default=0)
-        for entries in table.entry_columns()
+        for entries in table.entry_columns
     ]
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
-from bench_core.report.tables.model import Entry, Table
 from bench_core.report.tables.report import Report
 from bench_core.report.tables.rows import rows
+from bench_core.report.tables.table import Entry, Table
 
 # JSON has no infinite number, and a swept value or a model's count may be one.
 DOCUMENT = TypeAdapter(dict[str, Any], config=ConfigDict(ser_json_inf_nan="strings"))
 
 
-@lru_cache(maxsize=2**12)
+@lru_cache(maxsize=2**16)
 def _entry(entry: Entry) -> dict[str, Any]:
     """The fields of an entry that are not empty."""
     return {name: value for name, value in zip(Entry._fields, entry, strict=True) if value}

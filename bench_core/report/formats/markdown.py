@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bench_core.report.tables.model import Entry, Table, one_line
 from bench_core.report.tables.report import Report
+from bench_core.report.tables.table import Entry, Table
+from bench_core.report.tables.text import one_line
 
 # An underscore inside a word is no markup, so `my_model` stays readable in the source.
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 LIST_MARKER = re.compile(r"^(\d+(?=[.)] ))|^(?=[-+=])")
 
 
-@lru_cache(maxsize=2**16)
 def escape(text: str) -> str:
     """The text with a backslash before each character that Markdown would take for markup."""
     return MARKUP.sub(lambda found: f"\\{found[0]}", one_line(text))
@@ -23,6 +23,7 @@ def _paragraph(text: str) -> str:
     return LIST_MARKER.sub(r"\g<0>\\", escape(text).strip())
 
 
+@lru_cache(maxsize=2**16)
 def _entry(entry: Entry) -> str:
     text = escape(entry.cited)
     return (f"**{text}**" if entry.bold else text) + entry.suffix
@@ -32,8 +33,8 @@ def _table(table: Table) -> Iterator[str]:
     """The lines of one table, with its title, description and notes."""
     yield from (f"## {escape(table.title)}", "", _paragraph(table.description), "")
     headings = [*map(escape, table.row_headers), *map(_entry, table.flat_headings())]
-    at_left = [True] * len(table.row_headers) + table.prose_columns()
-    columns = table.label_columns() + table.entry_columns()
+    at_left = [True] * len(table.row_headers) + table.prose_columns
+    columns = table.label_columns + table.entry_columns
     padded = []
     for heading, entries, left in zip(headings, columns, at_left, strict=True):
         texts = [heading, *map(_entry, entries)]

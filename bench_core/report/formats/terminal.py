@@ -9,8 +9,8 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from bench_core.report.tables.model import BOLD, Entry, Row, Table, across, without_repeats
 from bench_core.report.tables.report import Report
+from bench_core.report.tables.table import BOLD, Entry, Row, Table, across, without_repeats
 
 GAP = 2
 HEAVY, DIM = Style(bold=True), Style(dim=True)
@@ -45,16 +45,16 @@ class TerminalLayout:
         self.table = table
         self.label_widths = [
             max(cell_len(header), *(cell_len(_label(label)) for label in set(labels)))
-            for header, labels in zip(table.row_headers, table.label_columns(), strict=True)
+            for header, labels in zip(table.row_headers, table.label_columns, strict=True)
         ]
         self.suffix_widths, widths = [], []
-        for entries in map(set, table.entry_columns()):
+        for entries in map(set, table.entry_columns):
             suffix = max((len(_suffix(entry)) for entry in entries if not entry.word), default=0)
             self.suffix_widths.append(suffix)
             widths.append(max(cell_len(self._aligned(entry, suffix)) for entry in entries))
         widened = table.widened(widths, GAP, lambda heading: cell_len(_label(heading)))
         self.widths = list(map(int, widened))
-        self.prose = table.prose_columns()
+        self.prose = table.prose_columns
 
     @staticmethod
     def _aligned(entry: Entry, suffix_width: int) -> str:

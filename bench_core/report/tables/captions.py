@@ -1,30 +1,12 @@
 """The sentences around a table or figure: its data, seeds and settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from bench_core.hooks import Citation
 from bench_core.report.tables.dimensions import fixed_parameters
 from bench_core.report.tables.groups import Only, SeedGroup, SeedGroups, one_per_condition
-from bench_core.report.tables.model import one_line
-from bench_core.report.tables.names import written
-
-
-def listing(items: Iterable[str]) -> str:
-    """The distinct items in the form `a, b and c`."""
-    *rest, last = dict.fromkeys(items)
-    return f"{', '.join(rest)} and {last}" if rest else last
-
-
-def sentence(text: str) -> str:
-    """The text with a full stop at its end, unless it is empty or has one."""
-    return text if not text or text.endswith((".", "?", "!", "…")) else f"{text}."
-
-
-def span(numbers: Iterable[int]) -> str:
-    """`3 to 12`, or one number if they are all the same."""
-    low, *rest = sorted(set(numbers))
-    return f"{low:,} to {rest[-1]:,}" if rest else f"{low:,}"
+from bench_core.report.tables.names import assignments
+from bench_core.report.tables.text import listing, one_line, span
 
 
 def _bases(grid: SeedGroups, groups: Sequence[SeedGroup]) -> str:
@@ -126,11 +108,6 @@ def reference(citation: Citation) -> str:
         venue += f", {citation.pages}"
     doi = f" doi:{citation.doi}" if citation.doi else ""
     return f"{'; '.join(citation.authors)} ({citation.year}). {citation.title}. {venue}.{doi}"
-
-
-def assignments(values: Mapping[str, Any]) -> str:
-    """The values in the form `a = 1, b = 2`."""
-    return ", ".join(f"{name} = {written(value)}" for name, value in values.items())
 
 
 def figure_notes(grid: SeedGroups, groups: Sequence[SeedGroup]) -> str:

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
+from bench_core.report.statistics.intervals import Verdict
 from bench_core.report.tables.comparison import TESTED, Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups
-from bench_core.report.tables.model import MEASURED, NONE, PAPER, Entry, Footnotes, one_line
+from bench_core.report.tables.measures import Measure
 from bench_core.report.tables.notes import overlap, shortfall
 from bench_core.report.tables.published import (
     CHOSEN_ON,
@@ -15,11 +17,13 @@ from bench_core.report.tables.published import (
     printed_decimals,
     published,
 )
+from bench_core.report.tables.table import MEASURED, NONE, PAPER, Entry, Footnotes
+from bench_core.report.tables.text import one_line
 from bench_core.report.tables.units import count, signed
 from bench_core.suite.layout import Published, Quoted
 
 STATUSES = ("failed", "stale", "pending", "skipped")  # the first that occurs names a group
-ARROWS = {"above": "↑", "below": "↓"}
+ARROWS: dict[Verdict | None, str] = {"above": "↑", "below": "↓"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,16 @@ class Column:
     part: str = "mean"
 
 
+def _no_value(group: SeedGroup, measure: Measure, marks: str) -> Entry:
+    """The entry of a group that has no finished seed, or whose model does not give the measure."""
+    if not group.ok:
+        status = min((cell.status for cell in group.cells), key=STATUSES.index)
+        return Entry(status, marks=marks, word=True)
+    if measure.may_be_absent:
+        return Entry(NONE, marks=marks)
+    return Entry("unknown", marks=marks, word=True)
+
+
 class ColumnFactory:
     """Makes the columns of tables in which the same groups compete."""
 
@@ -42,6 +56,8 @@ class ColumnFactory:
 
     def _shortfall(self, group: SeedGroup, spread: bool = True) -> str:
         """The footnote for a group that lacks some seeds, or an empty text."""
+        if len(group.ok) == self._seeds:
+            return ""
         every_seed = spread and not group.model.pretrained
         return shortfall(group, self._seeds if every_seed else len(group.cells))
 
@@ -50,28 +66,30 @@ class ColumnFactory:
         measure = self.grid.measures[name]
         bold = self.comparison.bold(name)
         leaders = self.comparison.leaders if name in TESTED else set()
+        with_spread = measure.spread and not plain
+
+        @cache
+        def mean_alone(mean: float, marks: str) -> Entry:
+            return Entry(measure.text(mean, self.decimals), marks=marks)
 
         def entry(group: SeedGroup, footnotes: Footnotes) -> Entry:
-            notes = [self._shortfall(group, measure.spread)]
-            if not group.ok:
-                status = min((cell.status for cell in group.cells), key=STATUSES.index)
-                return Entry(status, marks=footnotes.mark(*notes), word=True)
-            stats = group.stats(name)
-            if stats is None:
-                word = NONE if measure.may_be_absent else "unknown"
-                return Entry(word, marks=footnotes.mark(*notes), word=word != NONE)
+            missing = self._shortfall(group, measure.spread)
+            notes = [missing] if missing else []
+            stats = group.stats(name) if with_spread else None
+            mean = stats[0] if stats else group.mean(name)
+            if mean is None:
+                return _no_value(group, measure, footnotes.mark(*notes))
             if measure.caveat:
                 notes += map(measure.caveat, group.ok)
             if measure.better:
                 notes.append(overlap(self.grid, group))
-            mean, sd = stats
-            text, marks = measure.text(mean, self.decimals), footnotes.mark(*notes)
-            if plain or not measure.spread:
-                return Entry(text, marks=marks)
+            marks = footnotes.mark(*notes) if notes else ""
+            if stats is None:
+                return mean_alone(mean, marks)
             return Entry(
-                text,
-                spread="" if sd is None else measure.text(sd, self.decimals),
-                arrow=ARROWS.get(judged(group, name) or "", ""),
+                measure.text(mean, self.decimals),
+                spread="" if stats[1] is None else measure.text(stats[1], self.decimals),
+                arrow=ARROWS.get(judged(group, name), ""),
                 marks=marks,
                 bold=group in bold,
                 significant=group in leaders,

@@ -6,8 +6,8 @@ from functools import cached_property
 from bench_core.report.statistics.paired import Difference, Score, Scores, against
 from bench_core.report.statistics.ranking import best, leads
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.model import BOLD, LEAD
 from bench_core.report.tables.names import written
+from bench_core.report.tables.table import BOLD, LEAD
 
 TESTED = ("accuracy", "error")  # the measures whose differences are tested
 ONE_SEED = "One seed cannot show that a difference is significant."

@@ -1,11 +1,13 @@
 """The dimensions along which a table or figure lays its groups out."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bench_core.report.tables.groups import Only, SeedGroup, SeedGroups, one_per_condition
-from bench_core.report.tables.model import NONE, one_line
 from bench_core.report.tables.names import written
+from bench_core.report.tables.table import NONE
+from bench_core.report.tables.text import one_line
 from bench_core.store.results import ModelInfo, SetInfo
 
 
@@ -60,6 +62,8 @@ class Dimensions:
 
     def value(self, group: SeedGroup, dimension: str) -> Value:
         """Where the group lies along one dimension."""
+        if dimension in self._of_models:
+            return self._of_models[dimension][group.model.label]
         match dimension:
             case "size":
                 return Value(group.size, f"{group.size:,}" if group.size else "pretrained")
@@ -70,15 +74,29 @@ class Dimensions:
                 return self._of_trains[group.train.name]
             case "test":
                 return self._of_tests[group.test.name]
-        if dimension not in self._of_models:
-            models = self.grid.info.models
-            texts = {model.label: self._model_text(model, dimension) for model in models}
-            self._of_models[dimension] = _in_order(texts)
+        texts = {model.label: self._model_text(model, dimension) for model in self.grid.info.models}
+        self._of_models[dimension] = _in_order(texts)
         return self._of_models[dimension][group.model.label]
 
     def coordinates(self, group: SeedGroup, dimensions: Sequence[str]) -> Coordinates:
         """Where the group lies along each of these dimensions."""
         return tuple([self.value(group, dimension) for dimension in dimensions])
+
+    def placed(
+        self, groups: Sequence[SeedGroup], dimensions: Sequence[str]
+    ) -> dict[Coordinates, list[SeedGroup]]:
+        """The groups by their coordinates along these dimensions."""
+        if not dimensions:
+            return {(): list(groups)}
+        by_dimension = [[self.value(group, name) for group in groups] for name in dimensions]
+        placed = defaultdict(list)
+        for group, coordinates in zip(groups, zip(*by_dimension, strict=True), strict=True):
+            placed[coordinates].append(group)
+        return dict(placed)
+
+    def have_setting(self, groups: Iterable[SeedGroup]) -> bool:
+        """Whether any of the groups has a swept parameter that is neither named nor fixed."""
+        return not all(self._placed.issuperset(group.model.swept) for group in groups)
 
     def varies(self, groups: Iterable[SeedGroup], dimension: str) -> bool:
         """Whether the groups differ along this dimension."""

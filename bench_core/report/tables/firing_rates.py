@@ -4,8 +4,8 @@ from statistics import fmean
 
 from bench_core.report.tables import captions
 from bench_core.report.tables.groups import SeedGroups
-from bench_core.report.tables.model import Entry, Footnotes, Row, Table, one_line
-from bench_core.report.tables.notes import outdated
+from bench_core.report.tables.table import Entry, Footnotes, Row, Table
+from bench_core.report.tables.text import one_line
 
 
 def firing_rates(grid: SeedGroups) -> Table | None:
@@ -17,7 +17,8 @@ def firing_rates(grid: SeedGroups) -> Table | None:
     footnotes, rows = Footnotes(), []
     for group in groups:
         name = captions.model(grid, group, with_data=not same_data)
-        model = Entry(name, marks=footnotes.mark(outdated(grid, group.model)))
+        outdated = grid.model_notes.outdated.get(group.model.label, "")
+        model = Entry(name, marks=footnotes.mark(outdated))
         rates = [cell.costs.firing_rates for cell in group.ok]
         for layer in rates[0]:
             percent = 100 * fmean(by_layer[layer] for by_layer in rates if layer in by_layer)

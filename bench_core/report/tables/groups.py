@@ -4,13 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from bench_core.report.statistics.intervals import mean_and_sd
 from bench_core.report.tables.measures import MEASURES, Measure
-from bench_core.report.tables.model import one_line
+from bench_core.report.tables.model_notes import ModelNotes
 from bench_core.report.tables.names import Names, data_names
 from bench_core.report.tables.rows import as_stored
+from bench_core.report.tables.table import Position
+from bench_core.report.tables.text import one_line
 from bench_core.store.results import Cell, ModelInfo, Results, SetInfo
 from bench_core.suite.layout import Published, Quoted
 
@@ -54,13 +58,19 @@ class SeedGroup:
 
     def values(self, measure: str) -> dict[int, float]:
         """The value of each finished seed, or nothing if any of them is unknown."""
-        read, values = self.measures[measure].read, {}
+        read = self.measures[measure].read
+        values = {}
         for cell in self.ok:
             value = read(cell)
             if value is None or not math.isfinite(value):
                 return {}
             values[cell.seed] = value
         return values
+
+    def mean(self, measure: str) -> float | None:
+        """The mean of `values`, if there are any."""
+        values = self.values(measure)
+        return math.fsum(values.values()) / len(values) if values else None
 
     def stats(self, measure: str) -> tuple[float, float | None] | None:
         """The mean and standard deviation of `values`, if there are any."""
@@ -95,6 +105,7 @@ class SeedGroups:
     def __init__(self, results: Results, measures: Mapping[str, Measure] = MEASURES) -> None:
         self.info, self.layout, self.measures = results.info, results.info.layout, measures
         self.names = Names(self.info)
+        self.model_notes = ModelNotes(self.info, self.names)
         models = {model.label: model for model in self.info.models}
         sets = {one.name: one for one in self.info.sets}
         cells = grouped(results.cells, lambda c: (c.model, c.train_set, c.test_set, c.train_size))
@@ -127,6 +138,17 @@ class SeedGroups:
     def heading(self, measure: str) -> str:
         """The name that a table or an axis shows for a measure."""
         return one_line(self.layout.labels.get(measure, self.measures[measure].heading))
+
+    @cached_property
+    def positions(self) -> dict[SeedGroup, Position]:
+        """Where each group lies, in the names that a suite file uses."""
+        set_name = attrgetter("name" if self.names.several_bases else "short")
+        return {
+            group: Position(
+                group.model.label, str(group.size), set_name(group.train), set_name(group.test)
+            )
+            for group in self.groups
+        }
 
     def sets_of(self, source: Published) -> list[SetInfo]:
         """The run's sets that are made from the source's data."""

@@ -6,10 +6,11 @@ from dataclasses import replace
 from bench_core.report.tables import captions
 from bench_core.report.tables.columns import ColumnFactory
 from bench_core.report.tables.groups import SeedGroup
-from bench_core.report.tables.model import Table
 from bench_core.report.tables.notes import ARROW_NOTE, measure_notes, source_notes
 from bench_core.report.tables.pivot import Pivot
 from bench_core.report.tables.published import judged, published
+from bench_core.report.tables.table import Table
+from bench_core.report.tables.text import sentence
 from bench_core.suite.layout import TableSpec
 
 
@@ -25,8 +26,12 @@ def measure_table(
     per_fit = all(grid.measures[measure].per_fit for measure in show)
     spread = any(grid.measures[measure].spread for measure in show)
     pivot = Pivot(grid, groups, spec, per_fit)
-    columns = [make(measure) for measure in show for make in (factory.measured, factory.paper)]
     pairs = [(group, measure) for group in pivot.groups if group.quoted for measure in show]
+    columns = []
+    for measure in show:
+        columns.append(factory.measured(measure))
+        if pairs:
+            columns.append(factory.paper(measure))
     quoted = [g for g, measure in pairs if g.ok and published(g.quoted, measure) is not None]
     arrows = any(judged(group, measure) in ("above", "below") for group, measure in pairs)
     notes = [
@@ -38,4 +43,4 @@ def measure_table(
     title = spec.title or ", ".join(map(grid.heading, show))
     description = captions.description(grid, groups, spec.only, spread, tested=not per_fit)
     table = pivot.table(name, title, description, columns, notes)
-    return replace(table, caption=captions.sentence(table.title)) if spec.title else table
+    return replace(table, caption=sentence(table.title)) if spec.title else table

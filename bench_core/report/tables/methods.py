@@ -7,7 +7,10 @@ from bench_core.report.tables import captions
 from bench_core.report.tables.columns import Column, ColumnFactory
 from bench_core.report.tables.dimensions import Dimensions, fixed_parameters
 from bench_core.report.tables.groups import Only, SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.model import (
+from bench_core.report.tables.model_notes import AUGMENTED
+from bench_core.report.tables.notes import measure_notes
+from bench_core.report.tables.published import published
+from bench_core.report.tables.table import (
     NONE,
     PAPER,
     Entry,
@@ -16,11 +19,8 @@ from bench_core.report.tables.model import (
     Position,
     Row,
     Table,
-    one_line,
 )
-from bench_core.report.tables.notes import AUGMENTED, measure_notes, model_notes
-from bench_core.report.tables.numbers import numbers, position
-from bench_core.report.tables.published import published
+from bench_core.report.tables.text import listing, one_line, sentence
 from bench_core.store.results import SetInfo
 from bench_core.suite.layout import Published, Quoted, TableSpec
 
@@ -152,11 +152,11 @@ class MethodTable:
         row_headers = [labels_of.get("data", "Data")] if len(blocks) > 1 else []
         row_headers.append(labels_of.get("model", "Method"))
         sets = [group.test for group in groups] + [quote.data for quote in quoted]
-        data_sets = captions.listing(map(self.grid.names.base, sets))
+        data_sets = listing(map(self.grid.names.base, sets))
         return Table(
             name=name,
             title=one_line(self.spec.title or "Comparison"),
-            caption=one_line(captions.sentence(self.spec.title or f"Comparison on {data_sets}")),
+            caption=one_line(sentence(self.spec.title or f"Comparison on {data_sets}")),
             description=self._description(groups, bool(quoted)),
             row_headers=tuple(map(one_line, row_headers)),
             columns=tuple((Entry(one_line(heading)),) for heading in headings),
@@ -204,11 +204,11 @@ class MethodTable:
         model, labels = group.model, self.grid.names.labels(group.model)
         text = self.grid.names.with_settings(model, fixed_parameters(self.spec.only))
         cite = labels.cite or (model.citation.key if model.citation else "")
-        name = self._name(text, cite, *model_notes(self.grid, model))
+        name = self._name(text, cite, *self.grid.model_notes.complete[model.label])
         entries = {}
         for column in columns:
             entry = column.entry(group, self._footnotes) or Entry(NONE)
-            self._numbers += numbers(position(self.grid, group), column.measure, "mean", entry)
+            self._numbers.append((self.grid.positions[group], column.measure, "mean", entry))
             entries[column.measure] = entry._replace(arrow="")
         architectures = dict.fromkeys(cell.architecture for cell in group.ok if cell.architecture)
         facts = {
@@ -225,7 +225,7 @@ class MethodTable:
         figure, source, data = quote
         labels = self.grid.layout.models.get(figure.model)
         text = labels.name if labels and labels.name else figure.model
-        origin = f"Quoted from {captions.sentence(source.source)} {captions.sentence(source.note)}"
+        origin = f"Quoted from {sentence(source.source)} {sentence(source.note)}"
         augmented = AUGMENTED if figure.augmented else ""
         name = self._name(f"{text} (quoted)", source.cite, origin.strip(), augmented)
         sets = [figure.train, figure.test]
@@ -235,7 +235,7 @@ class MethodTable:
         entries = {}
         for measure in measures:
             entry = self.columns.quoted(figure, source, measure, self._footnotes) or Entry(NONE)
-            self._numbers += numbers(where, measure, PAPER, entry)
+            self._numbers.append((where, measure, PAPER, entry))
             entries[measure] = entry
         facts = {
             "architecture": figure.architecture,

@@ -1,7 +1,7 @@
 """How reports present models, data sets and publications, given the suite's `[report]` section."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -25,6 +25,11 @@ def written(value: Any) -> str:
     if isinstance(value, bool) or value is None:
         return str(value).lower()
     return str(as_stored(value))
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    """Writes parameters in the form `a = 1, b = 2`."""
+    return ", ".join(f"{name} = {written(value)}" for name, value in values.items())
 
 
 def _parameter_names(info: RunInfo) -> dict[str, str]:

@@ -2,22 +2,13 @@
 
 from collections.abc import Sequence
 
-from bench_core.report.tables.captions import assignments, listing, sentence, span
 from bench_core.report.tables.comparison import Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.store.results import ModelInfo
+from bench_core.report.tables.text import listing, sentence, shortened, span
 
 ARROW_NOTE = (
     "↑ and ↓: the measured mean is above or below the published figure's 95% Wilson interval."
 )
-AUGMENTED = "Trained on augmented data."
-PRETRAINED = "Pretrained, and only tested here."
-REASON_CHARACTERS = 300
-
-
-def _shortened(reason: str) -> str:
-    reason = " ".join(reason.split())
-    return f"{reason[:REASON_CHARACTERS]}…" if len(reason) > REASON_CHARACTERS else reason
 
 
 def shortfall(group: SeedGroup, planned: int) -> str:
@@ -29,7 +20,7 @@ def shortfall(group: SeedGroup, planned: int) -> str:
     parts = [f"From {len(group.ok)} of {planned} seeds."] if group.ok else []
     for status, cells in unfinished.items():
         some = f"{len(cells)} {status}" if len(cells) < planned else status.capitalize()
-        reason = _shortened(cells[0].reason)
+        reason = shortened(cells[0].reason)
         if reason or len(cells) < planned:
             parts.append(sentence(f"{some}: {reason}" if reason else some))
     return " ".join(parts)
@@ -42,50 +33,6 @@ def overlap(grid: SeedGroups, group: SeedGroup) -> str:
         return ""
     tested = f"{group.ok[0].n_test:,} test {grid.names.noun}"
     return f"The training subset also holds {span(counts)} of the {tested}."
-
-
-def outdated(grid: SeedGroups, model: ModelInfo) -> str:
-    """What has changed since the model's figures were made, or an empty text."""
-    change = grid.info.outdated.get(model.label)
-    return "" if change is None else sentence(f"Out of date: {_shortened(change)}")
-
-
-def _non_spiking(model: ModelInfo) -> str:
-    if not model.non_spiking:
-        return ""
-    if not model.chain or model.chain[-1] not in model.non_spiking:
-        return "Has a non-spiking front end."
-    if set(model.chain) <= set(model.non_spiking):
-        return "Not a spiking network."
-    return "Has a non-spiking classifier."
-
-
-def model_marks(grid: SeedGroups, model: ModelInfo) -> list[str]:
-    """What a reader must know before comparing this model with others."""
-    augmented = grid.names.labels(model).augmented
-    if augmented is None:
-        augmented = model.augmented
-    return [
-        outdated(grid, model),
-        PRETRAINED if model.pretrained else "",
-        AUGMENTED if augmented else "",
-        _non_spiking(model),
-    ]
-
-
-def model_notes(grid: SeedGroups, model: ModelInfo) -> list[str]:
-    """The marks, the suite's note on the model, and the parameters that its name does not tell."""
-    changed = {name: value for name, value in model.overridden.items() if name not in model.swept}
-    at_test = {}
-    for name, value in model.at_test.items():
-        if value is not None and name not in model.swept and name not in changed:
-            at_test[name] = value
-    parts = [
-        sentence(model.note),
-        f"Changed: {assignments(changed)}." if changed else "",
-        f"Tested with {assignments(at_test)}." if at_test else "",
-    ]
-    return [*model_marks(grid, model), " ".join(filter(None, parts))]
 
 
 def measure_notes(comparison: Comparison, measures: Sequence[str]) -> list[str]:

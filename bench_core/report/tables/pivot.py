@@ -1,19 +1,20 @@
 """Lays groups out in rows and columns, so that each has a place of its own."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 
 from bench_core.report.tables import captions
 from bench_core.report.tables.columns import Column
 from bench_core.report.tables.dimensions import Coordinates, Dimensions, Value, fixed_parameters
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.model import BLANK, Entry, Footnotes, Number, Row, Table, one_line
-from bench_core.report.tables.notes import model_notes, outdated
-from bench_core.report.tables.numbers import numbers, position
+from bench_core.report.tables.table import BLANK, Entry, Footnotes, Number, Row, Table
+from bench_core.report.tables.text import one_line
 from bench_core.suite.layout import TableSpec
 
 MAX_MODEL_COLUMNS = 6  # with more models than this and than rows, the table is turned
-RowOfGroups = tuple[Coordinates, list[SeedGroup]]
+PlacedGroups = tuple[Coordinates, list[SeedGroup]]
 
 
 def _one_per_fit(groups: Sequence[SeedGroup]) -> list[SeedGroup]:
@@ -34,13 +35,22 @@ def _default_sides(
     return ["model", *(name for name in grid.swept if name in swept - set(ignored))], data
 
 
-def _collapsed(rows: list[RowOfGroups]) -> Iterator[RowOfGroups]:
+def _skipped_for_one_reason(groups: Sequence[SeedGroup]) -> bool:
+    outcome = ("skipped", groups[0].cells[0].reason)
+    return all((cell.status, cell.reason) == outcome for group in groups for cell in group.cells)
+
+
+@lru_cache(maxsize=2**16)  # the tables of a report have the same labels
+def _label(text: str, marks: str) -> Entry:
+    return Entry(text, marks=marks)
+
+
+def _collapsed(rows: list[PlacedGroups]) -> Iterator[PlacedGroups]:
     """One row stands for a block of them that was all skipped for the same reason."""
     for first, members in groupby(rows, lambda row: row[0][0]):
         block = list(members)
         groups = [group for _, row_groups in block for group in row_groups]
-        outcomes = {(cell.status, cell.reason) for group in groups for cell in group.cells}
-        if len(block) > 1 and outcomes == {("skipped", groups[0].cells[0].reason)}:
+        if len(block) > 1 and _skipped_for_one_reason(groups):
             rest = (Value(0, "all"),) * (len(block[0][0]) - 1)
             yield (first, *rest), groups
         else:
@@ -71,7 +81,7 @@ class Pivot:
         ):
             side = self.columns if self.rows else self.rows
             side.insert(0, "model")
-        if any(dimensions.value(group, "setting").text for group in groups):
+        if dimensions.have_setting(groups):
             side = self.columns if "model" in self.columns else self.rows
             side.insert(side.index("model") + 1 if "model" in side else len(side), "setting")
         if not self.rows:
@@ -86,26 +96,26 @@ class Pivot:
         notes: Sequence[str],
     ) -> Table:
         """Fills every place with the columns' entries."""
-        footnotes, coordinates = Footnotes(), self.dimensions.coordinates
-        by_row = grouped(self.groups, lambda group: coordinates(group, self.rows))
-        by_top = grouped(self.groups, lambda group: coordinates(group, self.columns))
-        tops = {
-            top: self._labels(top, self.columns, by_top[top], footnotes) for top in sorted(by_top)
-        }
-        top_of = {group: top for top, groups in by_top.items() for group in groups}
+        footnotes = Footnotes()
+        tops: list[tuple[Entry, ...]] = []  # the headings of each place along the top
+        top_of: dict[SeedGroup, int] = {}
+        for top, groups in self._along(self.columns):
+            top_of.update(dict.fromkeys(groups, len(tops)))
+            tops.append(self._labels(top, self.columns, groups, footnotes))
         filled = []
-        figures: list[Number] = []
-        for side, groups in _collapsed(sorted(by_row.items(), key=lambda item: item[0])):
-            labels, entries = self._labels(side, self.rows, groups, footnotes), {}
+        numbers: list[Number] = []
+        for side, groups in _collapsed(self._along(self.rows)):
+            labels = self._labels(side, self.rows, groups, footnotes)
+            entries = {}  # by the index of the headings along the top, and that of the column
             for group in groups:
-                where = position(self.grid, group)
+                position, top_index = self.grid.positions[group], top_of[group]
                 for index, column in enumerate(columns):
                     if entry := column.entry(group, footnotes):
-                        entries[top_of[group], index] = entry
-                        figures += numbers(where, column.measure, column.part, entry)
+                        entries[top_index, index] = entry
+                        numbers.append((position, column.measure, column.part, entry))
             if entries:
                 filled.append((labels, entries))
-        keys = sorted({key for _, entries in filled for key in entries})
+        keys = sorted(set().union(*(entries for _, entries in filled)))
         headings = self._telling([columns[index].headings for _, index in keys], title)
         if "model" not in (*self.rows, *self.columns):
             footnotes.add(*self._model_notes(self.groups))
@@ -123,8 +133,13 @@ class Pivot:
                 for labels, entries in filled
             ),
             notes=footnotes.notes(),
-            numbers=tuple(figures),
+            numbers=tuple(numbers),
         )
+
+    def _along(self, dimensions: list[str]) -> list[PlacedGroups]:
+        """The groups at each place along these dimensions, in the order that the table shows."""
+        by_place = self.dimensions.placed(self.groups, dimensions)
+        return sorted(by_place.items(), key=itemgetter(0))
 
     def _telling(self, headings: list[tuple[str, ...]], title: str) -> list[tuple[Entry, ...]]:
         """The columns' own headings, without the levels at which they are all the same."""
@@ -136,9 +151,10 @@ class Pivot:
 
     def _model_notes(self, groups: Sequence[SeedGroup]) -> list[str]:
         """The notes on one model. Any of its swept settings may be out of date."""
-        notes = model_notes(self.grid, groups[0].model)
-        if self.grid.info.outdated:
-            notes += [outdated(self.grid, group.model) for group in groups]
+        notes = self.grid.model_notes.complete[groups[0].model.label]
+        outdated = self.grid.model_notes.outdated
+        if outdated:
+            return notes + [outdated.get(group.model.label, "") for group in groups]
         return notes
 
     def _labels(
@@ -153,6 +169,6 @@ class Pivot:
         along_top = dimensions is self.columns
         for value, dimension in zip(values, dimensions, strict=True):
             text = self.dimensions.in_full(dimension, value) if along_top else value.text
-            marks = footnotes.mark(*self._model_notes(groups)) if dimension == "model" else ""
-            labels.append(Entry(text, marks=marks))
+            notes = self._model_notes(groups) if dimension == "model" else []
+            labels.append(_label(text, footnotes.mark(*notes) if notes else ""))
         return tuple(labels)

@@ -8,7 +8,7 @@ from bench_core.identity.loader import imported
 from bench_core.identity.targets import resolve
 from bench_core.registry.catalog import Catalog
 from bench_core.report.tables.measures import MEASURES, Measure
-from bench_core.report.tables.model import one_line
+from bench_core.report.tables.text import one_line
 from bench_core.store.results import Cell, Results
 from bench_core.suite.layout import Layout
 

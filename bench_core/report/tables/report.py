@@ -12,12 +12,12 @@ from bench_core.report.tables.columns import CHOSEN, ColumnFactory
 from bench_core.report.tables.comparison import Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups
 from bench_core.report.tables.measure_table import measure_table
-from bench_core.report.tables.model import Table
 from bench_core.report.tables.notes import data_notes, suite_notes
 from bench_core.report.tables.pivot import Pivot
 from bench_core.report.tables.plugin_measures import measures_of
 from bench_core.report.tables.summary import summary
 from bench_core.report.tables.supporting import SupportingTables
+from bench_core.report.tables.table import Table
 from bench_core.store.results import Results
 from bench_core.suite.layout import TableSpec
 

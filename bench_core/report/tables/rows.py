@@ -6,7 +6,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-from bench_core.report.tables.model import one_line
+from bench_core.report.tables.text import one_line
 from bench_core.sdk import Costs
 from bench_core.store.results import Cell, Results
 
@@ -34,7 +34,7 @@ COSTS = [field.name for field in fields(Costs) if field.name != "firing_rates"]
 
 def as_stored(value: Any) -> Any:
     """A parameter's value with lists for tuples, so that a run and its later report agree."""
-    return list(map(as_stored, value)) if isinstance(value, tuple | list) else value
+    return list(map(as_stored, value)) if isinstance(value, (tuple, list)) else value
 
 
 def header_and_rows(results: Results) -> tuple[list[str], list[list[Any]]]:

@@ -7,9 +7,9 @@ from statistics import fmean
 from bench_core.report.tables import captions
 from bench_core.report.tables.comparison import Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.model import LEAD, NONE, Entry, Footnotes, Row, Table, one_line
-from bench_core.report.tables.notes import model_marks
 from bench_core.report.tables.published import judged, mean_distance
+from bench_core.report.tables.table import LEAD, NONE, Entry, Footnotes, Row, Table
+from bench_core.report.tables.text import one_line
 from bench_core.report.tables.units import signed
 
 Texts = dict[tuple[str, str], str]  # by the two headings of their column
@@ -73,7 +73,7 @@ def summary(grid: SeedGroups, comparison: Comparison) -> Table | None:
         name = one_line(grid.names.with_settings(model))
         means = [(group, stats[0]) for group in groups if (stats := group.stats("accuracy"))]
         finished = [group for group, _ in means]
-        marks = footnotes.mark(*_gaps(finished, conditions), *model_marks(grid, model))
+        marks = footnotes.mark(*_gaps(finished, conditions), *grid.model_notes.caveats[model.label])
         texts = _means(means, decimals) | _tallies(finished, comparison, decimals)
         rows.append((Entry(name, marks=marks), texts))
         paper = [(group, group.quoted.accuracy) for group in finished if group.quoted]

@@ -8,10 +8,11 @@ from bench_core.report.tables.columns import ColumnFactory
 from bench_core.report.tables.firing_rates import firing_rates
 from bench_core.report.tables.groups import SeedGroup
 from bench_core.report.tables.measure_table import measure_table
-from bench_core.report.tables.model import Table
 from bench_core.report.tables.notes import data_notes, source_notes
 from bench_core.report.tables.pivot import Pivot
 from bench_core.report.tables.published import interval, judged, mean_distance, published
+from bench_core.report.tables.table import Table
+from bench_core.report.tables.text import listing
 from bench_core.suite.layout import TableSpec
 
 COSTS = {
@@ -73,7 +74,7 @@ class SupportingTables:
             spec = TableSpec(title=title, rows=["model"], show=show)
             notes = [] if name == "time" else [ALL_STAGES]
             if name == "time" and empty:
-                notes.append(f"Other costs are unknown for every model: {captions.listing(empty)}.")
+                notes.append(f"Other costs are unknown for every model: {listing(empty)}.")
             table = measure_table(name, spec, typical, self._columns, notes)
             yield replace(table, caption=captions.caption(self.grid, typical, title))
         if rates := firing_rates(self.grid):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bench_core.report.formats.latex.paging import NOTES_PT, Part, pages
 from bench_core.report.formats.latex.tabular import Tabular, raised
 from bench_core.report.formats.latex.text import flowing
-from bench_core.report.tables.model import Table
+from bench_core.report.tables.table import Table
 
 NARROW_PT, WIDE_PT = 340, 500  # the text widths of `article`, and of IEEE's and ACM's two columns
 SMALL_TYPE = r"\normalfont\linespread{1}\footnotesize"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bench_core.report.formats.latex.tabular import TEXT_PT, Tabular, lines_of
 from bench_core.report.formats.latex.text import width
-from bench_core.report.tables.model import Entry, Note, Row, Table, without_repeats
+from bench_core.report.tables.table import Entry, Note, Row, Table, without_repeats
 
 PAGE_LINES = 54  # of a table's type
 NOTES_PT = 240  # notes are at least this wide, which is about one of two columns
@@ -36,7 +36,7 @@ def pages(whole: Tabular, page_pt: int) -> list[Part]:
 
 def _squeeze(table: Table, page_pt: int) -> int | None:
     """The largest width at which text can wrap so that the table fits the page, if there is one."""
-    limits = range(TEXT_PT, TIGHTEST_PT - 1, -10) if any(table.prose_columns()) else [TEXT_PT]
+    limits = range(TEXT_PT, TIGHTEST_PT - 1, -10) if any(table.prose_columns) else [TEXT_PT]
     for limit in limits:
         if Tabular(table, limit).width() <= page_pt:
             return limit
@@ -56,6 +56,7 @@ def _short_parts(tabular: Tabular, general: Note) -> Iterator[Part]:
     def note_lines(marks: set[str]) -> int:
         return sum([lines_of(notes[mark].text, notes_pt) for mark in marks]) if marks else 0
 
+    lettered = any(notes)  # otherwise no row has a mark
     top = _marks(tuple(heading for column in table.columns for heading in column))
     caption_lines = 2 + 1.8 * math.ceil(width(table.caption) / NOTES_PT)
     taken = caption_lines + tabular.header_height() + note_lines(top)
@@ -67,7 +68,7 @@ def _short_parts(tabular: Tabular, general: Note) -> Iterator[Part]:
             used = math.inf  # the block starts a page and stays whole
         used += 0.6
         for row, shown_row in zip(block, without_repeats(block), strict=True):
-            marks = _marks(row.labels + row.entries) - top
+            marks = _marks(row.labels + row.entries) - top if lettered else set()
             height = tabular.height(shown_row)
             new = marks - parts[-1][1] if parts else marks
             if used + height + note_lines(new) > room:

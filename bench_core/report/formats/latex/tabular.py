@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
+from operator import call
 
 from bench_core.report.formats.latex import bibtex
 from bench_core.report.formats.latex.text import escape, flowing, width
-from bench_core.report.tables.model import Entry, Row, Table, across, without_repeats
+from bench_core.report.tables.table import Entry, Row, Table, across, without_repeats
 
 GAP_PT, ROOMY_GAP_PT = 8, 12  # between columns; the second is LaTeX's usual one
 COLUMN_PT = 230  # a table keeps the roomy gaps only if it then fits one of two columns
@@ -40,6 +41,7 @@ def _decimals(entry: Entry) -> int:
     return len(number[1]) if number else 0
 
 
+@lru_cache(maxsize=2**16)
 def _natural_width(entry: Entry) -> float:
     return width(entry.text) + (CITATION_PT if entry.cite else 0)
 
@@ -48,7 +50,11 @@ def _width(entry: Entry, limit: float) -> float:
     return min(_natural_width(entry), limit) * (1.16 if entry.bold else 1)
 
 
-@lru_cache(maxsize=2**12)
+@lru_cache(maxsize=2**16)  # the tables of a report have the same labels
+def _label_width(label: Entry, limit: float) -> float:
+    return _width(label, limit) + _suffix_width(label)
+
+
 def _text(entry: Entry, limit: float, align: str = "t", suffix: str = "") -> str:
     """The entry's text, wrapped if it is wider than `limit`."""
     if entry.cite:
@@ -64,17 +70,19 @@ def _text(entry: Entry, limit: float, align: str = "t", suffix: str = "") -> str
     return text + suffix
 
 
+@lru_cache(maxsize=2**16)
+def _label(limit: float, label: Entry) -> str:
+    return _text(label, limit, suffix=_suffix(label))
+
+
 def lines_of(text: str, limit: float) -> int:
     """About how many lines the text takes, given that they are not filled to the end."""
     return 1 if width(text) <= limit else math.ceil(width(text) / max(limit - 25, limit / 2))
 
 
-def _label_limit(table: Table) -> int:
+def _label_limit(label_columns: Sequence[set[Entry]]) -> int:
     """The width past which a label wraps, so that all labels of a row fit `LABELS_PT`."""
-    natural = [
-        max(map(_natural_width, {Entry(header), *labels}))
-        for header, labels in zip(table.row_headers, table.label_columns(), strict=True)
-    ]
+    natural = [max(map(_natural_width, labels)) for labels in label_columns]
     for limit in range(LABELS_PT, 20, -5):
         if sum(min(each, limit) + GAP_PT for each in natural) <= LABELS_PT:
             return limit
@@ -90,18 +98,18 @@ class Tabular:
 
     def __init__(self, table: Table, squeeze: int | None = None) -> None:
         self.table, self._squeezed = table, squeeze is not None
-        self._label_limit = min(_label_limit(table), squeeze or LABELS_PT)
+        headed = zip(table.row_headers, table.label_columns, strict=True)
+        label_columns = [{Entry(header), *labels} for header, labels in headed]
+        self._label_limit = min(_label_limit(label_columns), squeeze or LABELS_PT)
         self._text_limit = squeeze or TEXT_PT
-        self._prose = table.prose_columns()
+        self._prose = table.prose_columns
         self._left = 0.0
         self._wraps = False  # whether any label or entry takes more than one line
-        for header, labels in zip(table.row_headers, table.label_columns(), strict=True):
-            distinct = {Entry(header), *labels}
-            widths = [_width(label, self._label_limit) + _suffix_width(label) for label in distinct]
-            self._left += max(widths) + GAP_PT
-            self._wraps |= any(width(label.text) > self._label_limit for label in distinct)
+        for labels in label_columns:
+            self._left += max(_label_width(label, self._label_limit) for label in labels) + GAP_PT
+            self._wraps |= any(width(label.text) > self._label_limit for label in labels)
         self._paired, self._decimals, widths = [], [], []
-        for entries in map(set, table.entry_columns()):
+        for entries in map(set, table.entry_columns):
             suffix = max((_suffix_width(entry) for entry in entries if not entry.word), default=0)
             self._paired.append(suffix > 0)
             self._decimals.append(max(map(_decimals, entries)))
@@ -110,6 +118,10 @@ class Tabular:
         self._widths = table.widened(widths, GAP_PT, self._heading_width)
         counts = [2 if paired else 1 for paired in self._paired]
         self._starts = list(accumulate(counts, initial=len(table.row_headers) + 1))
+        # A long table repeats most of its entries, so each column remembers their source.
+        self._sources: list[Callable[[Entry], str]] = []
+        self._sources += [partial(_label, self._label_limit)] * len(table.row_headers)
+        self._sources += [cache(partial(self._entry, index)) for index in table.all_columns]
 
     def _entry_width(self, entry: Entry, suffix_pt: float) -> float:
         """A number leaves room for the widest suffix of its column, and a word for its own."""
@@ -164,8 +176,9 @@ class Tabular:
         edge = "@{}" if run.stop == len(self._widths) else ""
         return f"\\multicolumn{{{count}}}{{{align}{edge}}}{{{text}}}"
 
-    def _header(self) -> Iterator[str]:
-        levels = self.table.spans()
+    @cached_property
+    def _header(self) -> list[str]:
+        lines, levels = [], self.table.spans()
         for level in levels:
             lowest = level is levels[-1]
             texts = [
@@ -175,28 +188,28 @@ class Tabular:
             for heading, run in level:
                 align = self._alignment(run[0]) if lowest and not self._paired[run[0]] else "c"
                 texts.append(self._spanning(run, align, self._heading(heading, align)))
-            yield " & ".join(texts) + r" \\"
+            lines.append(" & ".join(texts) + r" \\")
             if not lowest:
-                yield " ".join(self._rule(run) for heading, run in level if heading.text)
+                lines.append(" ".join(self._rule(run) for heading, run in level if heading.text))
+        return lines
 
     def _rule(self, run: range) -> str:
         trim = "l" if run.stop == len(self._widths) else "lr"
         return f"\\cmidrule({trim}){{{self._starts[run.start]}-{self._starts[run.stop] - 1}}}"
 
+    def _entry(self, column: int, entry: Entry) -> str:
+        text = _text(entry, self._text_limit)
+        missing_decimals = self._decimals[column] - _decimals(entry)
+        if missing_decimals and _decimals(entry):  # keeps the decimal points in line
+            text += f"\\phantom{{{'0' * missing_decimals}}}"
+        if not self._paired[column]:
+            return text + _suffix(entry)
+        if entry.word:
+            return self._spanning(range(column, column + 1), "c", text + _suffix(entry))
+        return f"{text}&{_suffix(entry)}"
+
     def _row(self, row: Row) -> str:
-        texts = [_text(label, self._label_limit, suffix=_suffix(label)) for label in row.labels]
-        for index, entry in enumerate(row.entries):
-            text = _text(entry, self._text_limit)
-            most = self._decimals[index]
-            if most > 1 and 0 < _decimals(entry) < most:  # keeps the decimal points in line
-                text += f"\\phantom{{{'0' * (most - _decimals(entry))}}}"
-            if not self._paired[index]:
-                texts.append(text + _suffix(entry))
-            elif entry.word:
-                texts.append(self._spanning(range(index, index + 1), "c", text + _suffix(entry)))
-            else:
-                texts.append(f"{text}&{_suffix(entry)}")
-        return " & ".join(texts) + r" \\"
+        return " & ".join(map(call, self._sources, row.labels + row.entries)) + r" \\"
 
     def lines(self, rows: tuple[Row, ...]) -> Iterator[str]:
         """The source of a `tabular` with the header and these rows of the table."""
@@ -207,7 +220,7 @@ class Tabular:
         yield f"\\setlength{{\\tabcolsep}}{{{(ROOMY_GAP_PT if roomy else GAP_PT) // 2}pt}}%"
         yield f"\\begin{{tabular}}{{@{{}}{labels}{columns}@{{}}}}"
         yield r"\toprule"
-        yield from self._header()
+        yield from self._header
         for block in replace(self.table, rows=rows).blocks():
             yield r"\midrule"
             yield from map(self._row, without_repeats(block))

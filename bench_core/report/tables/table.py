@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple, Self
+
+from bench_core.report.tables.text import one_line
 
 BOLD = "Bold:"  # how a note starts to explain bold type
 LEAD = "†"  # marks a significant lead or difference
@@ -78,13 +81,9 @@ class Position(NamedTuple):
     test: str
 
 
-class Number(NamedTuple):
-    """A number that a table shows."""
-
-    position: Position
-    measure: str
-    part: str  # mean, sd, paper, paper-sd, difference or p
-    text: str
+# An entry with the names by which the text of a paper can ask for it: its position, its measure,
+# and its part, which is mean, paper, difference or p. A named tuple would make large tables slow.
+Number = tuple[Position, str, str, Entry]
 
 
 @dataclass(frozen=True)
@@ -102,17 +101,20 @@ class Table:
     numbers: tuple[Number, ...] = ()
     main: bool = False  # a run prints it
 
+    @cached_property
     def label_columns(self) -> list[tuple[Entry, ...]]:
         """The labels under each row header."""
         return list(zip(*(row.labels for row in self.rows), strict=True))
 
+    @cached_property
     def entry_columns(self) -> list[tuple[Entry, ...]]:
         """The entries of each column."""
         return list(zip(*(row.entries for row in self.rows), strict=True))
 
+    @cached_property
     def prose_columns(self) -> list[bool]:
         """Whether each column holds text, and not numbers."""
-        return [any(entry.prose for entry in entries) for entries in self.entry_columns()]
+        return [any(entry.prose for entry in entries) for entries in self.entry_columns]
 
     def flat_headings(self) -> list[Entry]:
         """Each column's headings as one phrase, for a format that has only one row of them."""
@@ -194,6 +196,8 @@ class Table:
             level for level in levels if any(one.text not in IMPLICIT_HEADINGS for one in level)
         ]
         headings = tuple(zip(*telling, strict=True)) or self.columns[columns]
+        if headings == self.columns:
+            return self
         return replace(self, columns=headings, rows=filled)
 
 
@@ -230,13 +234,8 @@ def without_repeats(block: Sequence[Row]) -> Iterator[Row]:
         same = 0
         while same < len(above) - 1 and row.labels[same] == above[same]:
             same += 1
-        yield Row((BLANK,) * same + row.labels[same:], row.entries)
+        yield Row((BLANK,) * same + row.labels[same:], row.entries) if same else row
         above = row.labels
-
-
-def one_line(text: str) -> str:
-    """Text without line breaks and control characters."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from bench_core.report.tables.model import one_line
+from bench_core.report.tables.text import one_line
 from bench_core.sdk import Array
 
 ACROSS = 10
