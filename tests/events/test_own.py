@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench_core.sdk import UserError, as_frames
-from bench_plugins.datasets.events import own, recordings, sound
+from bench_plugins.datasets.events import bundles, own, recordings, sound
 from bench_plugins.datasets.options import ReadOptions
 from bench_plugins.datasets.own.reader import OwnData
 from tests.events.made import (
@@ -23,8 +23,8 @@ EXPECTED = [[(1.5, 5), (50, 29)], []]  # on a sensor of (2, 3, 5)
 
 
 def from_arrays(*arrays, **options):
-    pairs = [(np.asarray(array), "a") for array in arrays]
-    return joined(own.read_pairs([pairs], ReadOptions(**options)).train)[0]
+    samples = [(np.asarray(array), "a", None) for array in arrays]
+    return joined(own.read_held([samples], ReadOptions(**options)).train)[0]
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
@@ -128,7 +128,85 @@ def test_a_tone_fires_its_band_whatever_the_volume_rate_and_channels(tmp_path):
 
 
 def test_a_batch_is_given_before_later_recordings_are_read(monkeypatch):
-    monkeypatch.setattr(recordings, "BATCH_SPIKES", 20)
+    monkeypatch.setattr(bundles, "BUNDLE_SPIKES", 20)
     waiting = iter([recordings.Recording("made", np.ones(10), np.zeros(10, int), 0)] * 9)
     assert len(next(recordings.in_batches(waiting, (1,))).data) == 2
     assert len(list(waiting)) == 7
+
+
+@pytest.mark.parametrize(
+    ("held", "options"),
+    [
+        (np.array(EVENTS, TONIC), {}),
+        (np.array(EVENTS), {"columns": "xypt"}),
+        (dict(zip("xypt", np.array(EVENTS).T, strict=True)), {}),
+    ],
+)
+def test_event_arrays_from_python_keep_their_groups(held, options):
+    splits = OwnData(**options).take(([held] * 3, ["a", "b", "a"], ["ann", "ann", "bob"]))
+    events, labels, groups = joined(splits.train)
+    assert trains(events) == [EXPECTED[0]] * 3
+    assert (labels, groups) == (["a", "b", "a"], ["ann", "ann", "bob"])
+
+
+def test_a_data_set_with_a_random_transform_is_surveyed_as_it_is_stored():
+    class Drifting:
+        calls = 0
+
+        def __len__(self):
+            return 3
+
+        def __getitem__(self, row):
+            self.calls += 1
+            return np.array([(self.calls, 0, 1, 50_000)], TONIC), row
+
+    events, labels, _ = joined(OwnData().take(Drifting()).train)
+    assert events.afferents.max() == events.width - 1
+    assert labels == [0, 1, 2]
+
+
+def test_a_row_of_inputs_may_be_given_two_polarities():
+    events = from_arrays([[30_000, 2, 1]], columns="txp", shape=(2, 1, 4))
+    assert (trains(events), events.shape) == ([[(30, 6)]], (2, 1, 4))
+
+
+def test_counts_follow_the_options_shape_and_channels():
+    counts = np.random.default_rng(0).integers(4, size=(3, 2, 4, 5, 3))
+    for stored, shape in ((counts, None), (counts.reshape(3, 2, 60), (4, 5, 3))):
+        reader = OwnData(window_ms=50, shape=shape, channels="last")
+        frames = joined(reader.take({"x": stored, "y": [0, 1, 0]}).train)[0]
+        assert np.array_equal(frames.values, counts.transpose(0, 1, 4, 2, 3))
+
+
+@pytest.mark.parametrize("path", ["sounds", "counts.npz", "letters.pkl"])
+def test_a_unit_of_time_is_refused_where_it_has_no_effect(tmp_path, path):
+    files = {f"sounds/{label}/1.wav": wav_file(1000) for label in "ab"}
+    written(tmp_path, files | {"letters.pkl": b""})
+    np.savez(tmp_path / "counts", x=np.ones((2, 3, 2, 4, 4), int), y=[0, 1])
+    with pytest.raises(UserError, match="time_unit does not apply"):
+        OwnData(time_unit="s").load(tmp_path / path)
+
+
+@pytest.mark.parametrize("bundle_spikes", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        ([-1, 0, 1], "negative"),
+        ([1, 0.5, 1], "whole numbers"),
+        ([1, 0, -1], "polarities"),
+        ([1, 9, 1], "outside a sensor"),
+    ],
+)
+def test_the_faulty_recording_is_named_among_many(monkeypatch, bundle_spikes, event, message):
+    monkeypatch.setattr(bundles, "BUNDLE_SPIKES", bundle_spikes)
+    good = [[1, 0, 0], [2, 1, 1]]
+    with pytest.raises(UserError, match=f"sample 3 .*{message}"):
+        from_arrays(good, good, [], [event], good, columns="txp", time_unit="ms", shape=(2, 2))
+
+
+@pytest.mark.parametrize("bundle_spikes", [1, 3, 100])
+def test_each_recording_is_moved_and_cut_on_its_own(monkeypatch, bundle_spikes):
+    monkeypatch.setattr(bundles, "BUNDLE_SPIKES", bundle_spikes)
+    arrays = [], [[1009, 0], [1000, 1]], [], [[2004, 2], [2001, 0]], []
+    events = from_arrays(*arrays, columns="tx", time_unit="ms", window_ms=5)
+    assert trains(events) == [[], [(0, 1)], [], [(0, 0), (3, 2)], []]

@@ -1,8 +1,6 @@
 """Arrays that are read by the block, so that a data set need not fit in memory."""
 
 import math
-import tempfile
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -11,11 +9,9 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 
 from bench_core.sdk import Array, Batch, UserError
-from bench_plugins.datasets.files import scratch_folder
 from bench_plugins.datasets.limits import check_memory
 
 BLOCK_VALUES = 1 << 20  # read and converted at a time, so that temporaries stay small
-SPOOLED_IN_MEMORY = 1 << 26  # bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,32 +96,6 @@ class Part(NamedTuple):
             groups = None if self.groups is None else self.groups[rows]
             yield Batch(convert(block), self.labels[rows], groups)
             start = rows.stop
-
-
-class Spool:
-    """A list of arrays in a temporary file.
-
-    It holds samples that are decoded one by one, while what is common to all is still unknown.
-    """
-
-    def __init__(self) -> None:
-        folder = str(scratch_folder())
-        self._file = tempfile.SpooledTemporaryFile(SPOOLED_IN_MEMORY, dir=folder)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._entries: list[tuple[int, int, np.dtype[Any], tuple[int, ...]]] = []
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def append(self, array: Array) -> None:
-        start = self._file.seek(0, 2)
-        self._file.write(array.tobytes())
-        self._entries.append((start, array.nbytes, array.dtype, array.shape))
-
-    def __getitem__(self, index: int) -> Array:
-        start, size, dtype, shape = self._entries[index]
-        self._file.seek(start)
-        return np.frombuffer(self._file.read(size), dtype).reshape(shape)
 
 
 def stacked(

@@ -3,22 +3,25 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 # The words of trainingSet, X_train and TRAIN-IMAGES. A size such as 28x28 is one word.
 WORD = re.compile(r"t10k|idx\d|\d+(?:x\d+)*|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 SPLITS = {
-    "train": "train|training|trainval|trn",
-    "test": "test|testing|t10k|tst|holdout",
-    "validation": "val|valid|validation|dev|eval|evaluation",
+    "train": ("train", "training", "trainval", "trn"),
+    "test": ("test", "testing", "t10k", "tst", "holdout"),
+    "validation": ("val", "valid", "validation", "dev", "eval", "evaluation"),
 }
 CONTENTS = {
-    "labels": "y|labels?|targets?|lbls?",
-    "groups": "groups?",
-    "samples": "x|images?|imgs?|data|features|inputs|frames",
+    "labels": ("y", "label", "labels", "target", "targets", "lbl", "lbls"),
+    "groups": ("group", "groups"),
+    "samples": ("x", "image", "images", "img", "imgs", "data", "features", "inputs", "frames"),
 }
-FILLERS = ("set", "split")
-_SPLIT_WORD, _CONTENT_WORD = "|".join(SPLITS.values()), "|".join([*CONTENTS.values(), *FILLERS])
-JOINED_WORDS = re.compile(f"([xy])?({_SPLIT_WORD})({_CONTENT_WORD})?")  # xtrain, testlabels
+SPLIT_WORDS = tuple(chain(*SPLITS.values()))
+CONTENT_WORDS = (*chain(*CONTENTS.values()), "set", "split")  # The last two mean nothing.
+KNOWN_WORDS = frozenset(SPLIT_WORDS + CONTENT_WORDS)
+# Words that are written without a gap, such as xtrain and testlabels.
+JOINED_WORDS = re.compile(f"([xy])?({'|'.join(SPLIT_WORDS)})({'|'.join(CONTENT_WORDS)})?")
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,16 @@ def parse(name: str) -> Name:
     splits, contents = _meanings(words, SPLITS), _meanings(words, CONTENTS)
     if "train" in splits and "test" in splits:  # such as train_test_split
         splits = []
-    known = f"{_SPLIT_WORD}|{_CONTENT_WORD}"
-    rest = tuple(word for word in words if not re.fullmatch(known, word))
-    return Name(next(iter(splits), None), next(iter(contents), None), rest)
+    return Name(
+        split=splits[0] if splits else None,
+        content=contents[0] if contents else None,
+        rest=tuple(word for word in words if word not in KNOWN_WORDS),
+    )
 
 
-def _meanings(words: list[str], patterns: dict[str, str]) -> list[str]:
-    return [
-        meaning
-        for meaning, pattern in patterns.items()
-        if any(re.fullmatch(pattern, word) for word in words)
-    ]
+def _meanings(words: list[str], synonyms: dict[str, tuple[str, ...]]) -> list[str]:
+    present = set(words)
+    return [meaning for meaning in synonyms if not present.isdisjoint(synonyms[meaning])]
 
 
 def splits_to_test_on(test_split: str) -> tuple[str, ...]:

@@ -6,15 +6,24 @@ there is one.
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeAlias, TypeVar
+from pathlib import Path
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bench_core.sdk import Batch, BatchedSplits, Splits
+from bench_core.sdk import Array, Batch, BatchedSplits, Splits
 from bench_plugins.datasets.files import joined
 
 AnySplits: TypeAlias = Splits | BatchedSplits
 SameSplits = TypeVar("SameSplits", bound=AnySplits)
+
+
+class Sample(NamedTuple):
+    """A file that holds one sample, with the label and the group that were found for it."""
+
+    file: Path
+    label: str | int
+    group: str | None = None
 
 
 def batched_splits(splits: Iterable[Iterable[Batch]], note: str = "") -> BatchedSplits:
@@ -30,12 +39,22 @@ def noted(splits: SameSplits, *notes: str) -> SameSplits:
 
 def in_memory(splits: BatchedSplits) -> Splits:
     """Reads a set of images whole. `Splits` has no place for groups."""
-    arrays = []
-    for split in (splits.train, splits.test):
-        if split is not None:
-            batches = list(split)
-            arrays.append(np.concatenate([np.asarray(batch.data) for batch in batches]))
-            arrays.append(np.concatenate([batch.labels for batch in batches]))
-    test_images, test_labels = arrays[2:] or (None, None)
-    about = (splits.stands_for, splits.note, splits.pixel_range)
-    return Splits(arrays[0], arrays[1], test_images, test_labels, *about)
+    train_images, train_labels = _images_and_labels(splits.train)
+    test_images, test_labels = None, None
+    if splits.test is not None:
+        test_images, test_labels = _images_and_labels(splits.test)
+    return Splits(
+        train_images,
+        train_labels,
+        test_images,
+        test_labels,
+        stands_for=splits.stands_for,
+        note=splits.note,
+        pixel_range=splits.pixel_range,
+    )
+
+
+def _images_and_labels(split: Iterable[Batch]) -> tuple[Array, Array]:
+    batches = list(split)
+    images = np.concatenate([np.asarray(batch.data) for batch in batches])
+    return images, np.concatenate([batch.labels for batch in batches])

@@ -1,7 +1,12 @@
-"""Changes to spikes of any kind. Each keeps the window, so binned models keep their time scale."""
+"""Variants that change spikes of any kind.
+
+None of them changes the window, so a model that counts spikes in time steps keeps the length of
+its steps. Each function takes the spikes, a random generator and, if the variant has one, a level.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,109 +25,125 @@ from bench_core.sdk import (
 MAX_ADDED_SPIKES = 10_000_000  # in one sample
 
 
-def jitter(code: Spikes, rng: np.random.Generator, sigma_ms: float) -> Spikes:
-    """Moves each spike by Gaussian noise, within the window. Poisson trains stay as they are:
-    a jittered Poisson process is the same process."""
-    if isinstance(code, Rates):
-        return code
+def jitter(spikes: Spikes, rng: np.random.Generator, sigma_ms: float) -> Spikes:
+    """Moves each spike by Gaussian noise, and keeps it inside the window.
+
+    Rates stay as they are, because a jittered Poisson process is the same process.
+    """
+    if isinstance(spikes, Rates):
+        return spikes
 
     def moved(times: Array) -> Array:
         noise = sigma_ms * rng.standard_normal(times.shape, np.float32)
-        return (times + noise).clip(0, code.window_ms)
+        return (times + noise).clip(0, spikes.window_ms)
 
-    return _retimed(code, moved, rng)
+    return _retimed(spikes, moved, rng)
 
 
-def loss(code: Spikes, rng: np.random.Generator, share: float) -> Spikes:
+def loss(spikes: Spikes, rng: np.random.Generator, share: float) -> Spikes:
     """Drops each spike with the given probability."""
-    if isinstance(code, Rates):
-        return replace(code, values=code.values * (1 - share))
+    if isinstance(spikes, Rates):
+        return replace(spikes, values=spikes.values * (1 - share))
 
     def thinned(times: Array) -> Array:
         return np.where(rng.random(times.shape, np.float32) < share, np.inf, times)
 
-    return _retimed(code, thinned, rng)
+    return _retimed(spikes, thinned, rng)
 
 
-def stretch(code: Spikes, rng: np.random.Generator, factor: float) -> Spikes:
+def stretch(spikes: Spikes, rng: np.random.Generator, factor: float) -> Spikes:
     """Multiplies all times by `factor`. Spikes that leave the window are lost."""
-    if not isinstance(code, Rates):
-        return _retimed(code, lambda times: _until(times * factor, code.window_ms), rng)
+    if not isinstance(spikes, Rates):
+        return _retimed(spikes, lambda times: _until(times * factor, spikes.window_ms), rng)
     if factor < 1:
         raise UnsupportedError("Rates fill their whole window, so they cannot be compressed.")
-    return replace(code, values=code.values / factor)
+    return replace(spikes, values=spikes.values / factor)
 
 
-def first(code: Spikes, rng: np.random.Generator, duration_ms: float) -> Spikes:
+def first(spikes: Spikes, rng: np.random.Generator, duration_ms: float) -> Spikes:
     """Keeps the spikes of the first `duration_ms`. The rest of the window is silent."""
-    if not isinstance(code, Rates):
-        return _retimed(code, lambda times: _until(times, duration_ms), rng)
-    if duration_ms < code.window_ms:
+    if not isinstance(spikes, Rates):
+        return _retimed(spikes, lambda times: _until(times, duration_ms), rng)
+    if duration_ms < spikes.window_ms:
         raise UnsupportedError("Rates fill their whole window. Shorten the encoder's window.")
-    return code
+    return spikes
 
 
-def shuffle(code: Spikes, rng: np.random.Generator) -> Spikes:
+def shuffle(spikes: Spikes, rng: np.random.Generator) -> Spikes:
     """Gives each spike a random time in the window. Each input keeps its number of spikes."""
-    if isinstance(code, Rates):
-        return code
-    return _retimed(code, lambda times: code.window_ms * rng.random(times.shape, np.float32), rng)
+    if isinstance(spikes, Rates):
+        return spikes
+    return _retimed(
+        spikes, lambda times: spikes.window_ms * rng.random(times.shape, np.float32), rng
+    )
 
 
-def background(code: Spikes, rng: np.random.Generator, rate_hz: float) -> Spikes:
-    """Adds a Poisson train to each input. An input that fires once keeps its earliest spike."""
-    if isinstance(code, Rates):
-        return replace(code, values=code.values + rate_hz)
+def background(spikes: Spikes, rng: np.random.Generator, rate_hz: float) -> Spikes:
+    """Adds a Poisson train to each input. In a latency code, only the earliest spike is kept."""
+    if isinstance(spikes, Rates):
+        return replace(spikes, values=spikes.values + rate_hz)
     if rate_hz == 0:
-        return code
-    if isinstance(code, Latencies):
-        added = _until(rng.exponential(1000 / rate_hz, code.values.shape), code.window_ms)
-        return replace(code, values=np.minimum(code.values, added))
-    expected = rate_hz * code.window_ms / 1000 * code.width
+        return spikes
+    if isinstance(spikes, Latencies):
+        added = _until(rng.exponential(1000 / rate_hz, spikes.values.shape), spikes.window_ms)
+        return replace(spikes, values=np.minimum(spikes.values, added))
+    expected = rate_hz * spikes.window_ms / 1000 * spikes.width
     if expected > MAX_ADDED_SPIKES:
         raise UnsupportedError(
             f"A background of {rate_hz:g} Hz adds {expected:,.0f} spikes to each sample, and the "
             f"limit is {MAX_ADDED_SPIKES:,}."
         )
-    samples = np.repeat(np.arange(len(code)), rng.poisson(expected, len(code)))
-    times = code.window_ms * rng.random(len(samples), np.float32)
-    afferents = rng.integers(code.width, size=len(samples))
-    events = as_events(code)
-    events = _rebuilt(
+    counts = rng.poisson(expected, len(spikes))
+    times = spikes.window_ms * rng.random(counts.sum(), np.float32)
+    afferents = rng.integers(spikes.width, size=counts.sum())
+    events = as_events(spikes)
+    added_starts = np.concatenate([[0], counts.cumsum()])
+    samples = np.concatenate([events.sample_index, np.repeat(np.arange(len(spikes)), counts)])
+    by_sample = np.argsort(samples, kind="stable")
+    events = _sorted(
         events,
-        np.concatenate([events.sample_index, samples]),
-        np.concatenate([events.times_ms, times]),
-        np.concatenate([events.afferents, afferents]),
+        events.starts + added_starts,
+        np.concatenate([events.times_ms, times])[by_sample],
+        np.concatenate([events.afferents, afferents])[by_sample],
     )
-    return as_frames(events, code.steps) if isinstance(code, Frames) else events
+    return as_frames(events, spikes.steps) if isinstance(spikes, Frames) else events
 
 
 def _until(times: Array, end_ms: float) -> Array:
+    """Marks the spikes after `end_ms` as removed."""
     return np.where(times <= end_ms, times, np.inf)
 
 
 def _retimed(
-    code: Latencies | Frames | Events, change: Callable[[Array], Array], rng: np.random.Generator
+    spikes: Latencies | Frames | Events, change: Callable[[Array], Array], rng: np.random.Generator
 ) -> Spikes:
     """Gives the spikes the times that `change` returns. An infinite time removes a spike."""
-    if isinstance(code, Latencies):
-        fired = np.isfinite(code.values)
-        return replace(
-            code, values=np.where(fired, change(np.where(fired, code.values, 0)), np.inf)
-        )
-    events = as_events(code)
+    if isinstance(spikes, Latencies):
+        fired = np.isfinite(spikes.values)
+        times = change(np.where(fired, spikes.values, 0))
+        return replace(spikes, values=np.where(fired, times, np.inf))
+    events = as_events(spikes)
     times = events.times_ms
-    if isinstance(code, Frames):
+    if isinstance(spikes, Frames):
         # A counted spike may have been anywhere in its step. The margin guards against rounding.
-        times = times + rng.uniform(-0.499, 0.499, len(times)) * (code.window_ms / code.steps)
+        step_ms = spikes.window_ms / spikes.steps
+        times = times + rng.uniform(-0.499, 0.499, len(times)) * step_ms
     times = change(times)
-    kept = np.isfinite(times)
-    events = _rebuilt(events, events.sample_index[kept], times[kept], events.afferents[kept])
-    return as_frames(events, code.steps) if isinstance(code, Frames) else events
+    kept = np.flatnonzero(np.isfinite(times))
+    starts = np.searchsorted(kept, events.starts)
+    events = _sorted(events, starts, times[kept], events.afferents[kept])
+    return as_frames(events, spikes.steps) if isinstance(spikes, Frames) else events
 
 
-def _rebuilt(like: Events, samples: Array, times: Array, afferents: Array) -> Events:
-    """Events with these spikes, which may come in any order."""
-    order = np.lexsort((times, samples))
-    starts = np.searchsorted(samples[order], np.arange(len(like) + 1))
+def _sorted(like: Events, starts: Array, times: Array, afferents: Array) -> Events:
+    """Returns events with these spikes, after sorting those of each sample by time.
+
+    Floats from 0 up sort as their bits do. So a spike's time and its position make one integer,
+    which NumPy sorts several times faster, and spikes with equal times keep their order.
+    """
+    times = np.abs(times, dtype=np.float32)  # This turns -0 into 0.
+    keys = times.view(np.uint32).astype(np.int64) << 32 | np.arange(len(times))
+    for start, end in pairwise(starts.tolist()):
+        keys[start:end].sort()
+    order = keys & 0xFFFFFFFF
     return replace(like, starts=starts, times_ms=times[order], afferents=afferents[order])

@@ -1,14 +1,20 @@
-"""Events as files store them: columns with a time t, a place x and perhaps y, and a polarity p."""
+"""Events as files store them.
+
+An event has a time t and a place x. An event of a camera also has a place y and a polarity p.
+These four letters are called the roles of the columns.
+"""
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bench_core.sdk import Array, UserError
 from bench_plugins.datasets.options import TimeUnit
 
+# The names that a column may have, for each role.
 NAMES = {
     "t": "(t|ts|times?|timestamps?|spike_times)(_(?P<unit>s|ms|us))?",
     "x": "xs?|units?|channels?|neurons?|afferents?|inputs?|addr|address(es)?",
@@ -18,12 +24,12 @@ NAMES = {
 
 
 class RawRecording(NamedTuple):
-    """One sample, before the unit of its times and the shape of the sensor are settled."""
+    """One sample, before the unit of its times and the shape of the sensor are known."""
 
-    source: object  # names it in messages
-    columns: dict[str, Array]  # by the keys of NAMES
-    label: Any = None
-    group: Any = None
+    source: object  # what messages call this sample, such as the path of its file
+    columns: dict[str, Array]  # by role; "t" and "x" are required
+    label: object = None
+    group: object = None
     stated_unit: TimeUnit | None = None  # what the file says
     usual_unit: TimeUnit | None = None  # what files of its kind use, if nobody says otherwise
 
@@ -31,7 +37,11 @@ class RawRecording(NamedTuple):
 def raw_recording(
     source: object, events: Array | Mapping[str, Array], order: str | tuple[str, ...] | None
 ) -> RawRecording:
-    """Finds the columns of named arrays, of a structured array, or of a plain one in `order`."""
+    """Finds out which column of `events` has which role.
+
+    `events` is a mapping of named arrays, a structured array, or a plain array with a row for each
+    event. The columns of a plain array have no names, so `order` must give them, as in "xypt".
+    """
     if isinstance(events, Mapping):
         return _named(source, events)
     if events.dtype.names:
@@ -56,14 +66,25 @@ def raw_recording(
 
 
 def _listed(order: str | tuple[str, ...]) -> list[str]:
-    """The names in "xypt", in "time,unit" or in a tuple."""
+    """Returns the names in "xypt", in "time,unit" or in a tuple."""
     if isinstance(order, str) and "," in order:
         return [name.strip() for name in order.split(",")]
     return list(order)
 
 
+@lru_cache
 def _role(name: str) -> str | None:
-    return next((role for role in NAMES if re.fullmatch(NAMES[role], name.lower())), None)
+    for role, pattern in NAMES.items():
+        if re.fullmatch(pattern, name.lower()):
+            return role
+    return None
+
+
+@lru_cache
+def _unit_in_name(name: str) -> TimeUnit | None:
+    """Returns the unit at the end of a name such as t_us."""
+    match = re.fullmatch(NAMES["t"], name.lower())
+    return cast(TimeUnit | None, match["unit"]) if match else None
 
 
 def _named(source: object, arrays: Mapping[str, Array]) -> RawRecording:
@@ -79,8 +100,7 @@ def _named(source: object, arrays: Mapping[str, Array]) -> RawRecording:
         raise UserError(f"{source} has events that are not plain numbers.")
     if len({len(column) for column in columns.values()}) > 1:
         raise UserError(f"{source} has columns of different lengths: {', '.join(names.values())}.")
-    ending = re.fullmatch(NAMES["t"], names["t"].lower())
-    stated_unit: Any = ending and ending["unit"]
+    stated_unit = _unit_in_name(names["t"])
     # Tonic, SpikingJelly and event cameras all count whole microseconds.
     is_like_tonic = "p" in columns and columns["t"].dtype.kind in "iu"
     usual_unit: TimeUnit | None = "us" if is_like_tonic else None

@@ -1,11 +1,10 @@
 """Users' spike counts over time, as one array of (samples, steps, *shape)."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from bench_core.sdk import Array, Batch, BatchedSplits, Frames, UserError
+from bench_core.sdk import Array, BatchedSplits, Frames, UserError
 from bench_plugins.datasets.arrays import Part
+from bench_plugins.datasets.images.layout import stored_shape
 from bench_plugins.datasets.options import ReadOptions
 from bench_plugins.datasets.splits import batched_splits
 
@@ -35,11 +34,13 @@ def read_counts(parts: list[Part], options: ReadOptions) -> BatchedSplits:
     note = f"The samples were read as spike counts in {steps:,} steps of {window_ms / steps:g} ms."
     if options.window_ms is None:
         note += " That length is assumed: set the length of a sample with --read window_ms=MS."
-    return batched_splits([_batches(part, window_ms) for part in parts], note)
+    step_shape = stored_shape("The spike counts", shape[2:], options.shape)
 
+    def as_frames(block: Array) -> Frames:
+        counts = _checked(block).reshape(len(block), steps, *step_shape)
+        return Frames(_channels_first(counts, options.channels), window_ms)
 
-def _batches(part: Part, window_ms: float) -> Iterator[Batch]:
-    return part.batches(lambda counts: Frames(_channels_first(_checked(counts)), window_ms))
+    return batched_splits([part.batches(as_frames) for part in parts], note)
 
 
 def _checked(counts: Array) -> Array:
@@ -56,10 +57,15 @@ def _checked(counts: Array) -> Array:
     return counts
 
 
-def _channels_first(counts: Array) -> Array:
-    """Gives the frames of a camera the axes (samples, steps, channels, height, width)."""
-    if counts.ndim == 4 and counts.shape[2] > 2 and counts.shape[3] > 2:
+def _channels_first(counts: Array, channels: str | None) -> Array:
+    """Gives the frames of a camera the axes (samples, steps, channels, height, width).
+
+    Unless `channels` says where they are, they are the axis of one or two polarities.
+    """
+    sides = counts.shape[2:]
+    if len(sides) == 2 and channels is None and min(sides) > 2:
         return counts[:, :, None]
-    if counts.ndim == 5 and counts.shape[4] <= 2 < counts.shape[2]:
-        return np.moveaxis(counts, 4, 2)
+    seem_last = len(sides) == 3 and sides[2] <= 2 < sides[0]
+    if channels == "last" or (channels is None and seem_last):
+        return np.moveaxis(counts, -1, 2)
     return counts

@@ -5,9 +5,9 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from bench_core.sdk import BatchedSplits
-from bench_plugins.datasets.events.columns import raw_recording
-from bench_plugins.datasets.events.recordings import Recording, camera_afferents, in_batches
+from bench_core.sdk import BatchedSplits, UserError
+from bench_plugins.datasets.events.columns import RawRecording, raw_recording
+from bench_plugins.datasets.events.recordings import camera_batches
 from bench_plugins.datasets.fetching.download import Remote
 from bench_plugins.datasets.fetching.members import holds, members
 from bench_plugins.datasets.fetching.published import Published, existing
@@ -41,28 +41,29 @@ class DvsGesture(WindowOption, Published):
     def read(self, sources: list[Path]) -> BatchedSplits:
         is_tonic = sources[0].name.startswith("ibmGesture")
         read = _from_tonic if is_tonic else _from_spikingjelly
-        train, test = (in_batches(read(source), SHAPE, self.window_ms) for source in sources)
+        train, test = (camera_batches(read(source), SHAPE, self.window_ms) for source in sources)
         library = "Tonic" if is_tonic else "SpikingJelly"
         return BatchedSplits(train, test, note=f"The gestures are those that {library} cuts out.")
 
 
-def _from_tonic(source: Path) -> Iterator[Recording]:
+def _from_tonic(source: Path) -> Iterator[RawRecording]:
     for file, content in members(source, TONIC_FILES):
         yield _recording(file, content, label=file.stem, trial=file.parent.name, ms_per_unit=1)
 
 
-def _from_spikingjelly(source: Path) -> Iterator[Recording]:
+def _from_spikingjelly(source: Path) -> Iterator[RawRecording]:
     for file, content in members(source, SPIKINGJELLY_FILES):
         yield _recording(file, content, label=file.parent.name, trial=file.stem, ms_per_unit=0.001)
 
 
 def _recording(
     file: PurePath, content: bytes, label: str, trial: str, ms_per_unit: float
-) -> Recording:
+) -> RawRecording:
     columns = raw_recording(file, npz.read_sample(file, content), "xypt").columns
-    times = columns["t"].astype(np.float64)
+    if len(columns["t"]):
+        if columns.keys() != set("xypt"):
+            raise UserError(f"{file} needs the columns x, y, p and t. Get the data set again.")
+        times = columns["t"].astype(np.float64)
+        columns["t"] = (times - times.min()) * ms_per_unit
     user = trial.partition("_")[0]
-    if len(times) == 0:
-        return Recording(file, times, np.empty(0, int), int(label), user)
-    afferents = camera_afferents(file, columns["p"], columns["y"], columns["x"], SHAPE)
-    return Recording(file, (times - times.min()) * ms_per_unit, afferents, int(label), user)
+    return RawRecording(file, columns, int(label), user)

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from bench_core.sdk import Array, BatchedSplits, UserError
-from bench_plugins.datasets.events.recordings import Recording, camera_afferents, in_batches
+from bench_plugins.datasets.events.columns import RawRecording
+from bench_plugins.datasets.events.recordings import camera_batches
 from bench_plugins.datasets.fetching.download import Remote
 from bench_plugins.datasets.fetching.members import holds, members
 from bench_plugins.datasets.fetching.published import Published, existing
-from bench_plugins.datasets.options import WindowOption
+from bench_plugins.datasets.options import ReadOptions, WindowOption
 from bench_plugins.datasets.splits import batched_splits
 
 URL = "https://data.mendeley.com/public-files/datasets/468j46mzdv/files/{}/file_downloaded"
@@ -47,12 +48,17 @@ class NMnist(WindowOption, Published):
 
     def read(self, sources: list[Path]) -> BatchedSplits:
         return batched_splits(
-            in_batches(_recordings(source), SHAPE, self.window_ms) for source in sources
+            camera_batches(_recordings(source), SHAPE, self.window_ms) for source in sources
         )
 
 
+def read_file(file: Path, options: ReadOptions) -> RawRecording:
+    """Reads one of a user's own files in N-MNIST's format."""
+    return RawRecording(file, read_bin(file, file.read_bytes()), stated_unit="us")
+
+
 def read_bin(source: object, content: bytes) -> dict[str, Array]:
-    """Gives the events' columns x, y, p (the polarity) and t (the time in microseconds).
+    """Returns the columns x, y, p (the polarity) and t (the time in microseconds).
 
     An event has a byte for x, a byte for y, a bit for the polarity, and 23 bits for the time.
     """
@@ -66,8 +72,8 @@ def read_bin(source: object, content: bytes) -> dict[str, Array]:
     return {"x": x, "y": y, "p": high >> 7, "t": times_us}
 
 
-def _recordings(source: Path) -> Iterator[Recording]:
+def _recordings(source: Path) -> Iterator[RawRecording]:
     for file, content in members(source, PATTERN):
         columns = read_bin(file, content)
-        afferents = camera_afferents(file, columns["p"], columns["y"], columns["x"], SHAPE)
-        yield Recording(file, columns["t"] / 1000, afferents, int(file.parent.name))
+        columns["t"] = columns["t"] / 1000
+        yield RawRecording(file, columns, label=int(file.parent.name))

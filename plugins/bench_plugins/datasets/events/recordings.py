@@ -1,15 +1,16 @@
-"""One recording of spikes, and how a stream of them becomes batches of `Events`."""
+"""Recordings whose times are in ms and whose inputs are numbered, and their batches of `Events`."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from bench_core.sdk import Array, Batch, Events, UserError
-
-BATCH_SPIKES = 2_000_000  # about 16 MB, which bounds the memory that a conversion needs
-BATCH_RECORDINGS = 10_000
+from bench_plugins.datasets.events.bundles import Bundle, bundled
+from bench_plugins.datasets.events.columns import RawRecording
 
 
 class Recording(NamedTuple):
@@ -18,8 +19,8 @@ class Recording(NamedTuple):
     source: object
     times_ms: Array
     afferents: Array
-    label: Any
-    group: Any = None
+    label: object
+    group: object = None
 
 
 def in_batches(
@@ -29,63 +30,62 @@ def in_batches(
 
     Spikes after `window_ms` are cut off. Without it, each batch lasts until its last spike.
     """
-    waiting: list[Recording] = []
-    spikes = 0
-    for recording in recordings:
-        _check(recording, math.prod(shape))
-        waiting.append(recording if window_ms is None else _cut(recording, window_ms))
-        spikes += len(recording.times_ms)
-        if spikes >= BATCH_SPIKES or len(waiting) >= BATCH_RECORDINGS:
-            yield _batch(waiting, shape, window_ms)
-            waiting, spikes = [], 0
-    if waiting:
-        yield _batch(waiting, shape, window_ms)
+    for bundle in bundled(map(_as_columns, recordings)):
+        yield as_batch(bundle, shape, window_ms)
 
 
-def check_times(source: object, times: Array) -> None:
-    """Refuses times that no spike can have."""
-    if not np.isfinite(times).all():
-        raise UserError(f"{source} has spike times that are NaN or infinite. Remove those spikes.")
-    if times.min(initial=0) < 0:
-        raise UserError(f"{source} has negative spike times. Shift all times to start at 0.")
+def as_batch(bundle: Bundle, shape: Sequence[int], window_ms: float | None) -> Batch:
+    """Makes the batch of a bundle whose column t is in ms and whose column x holds afferents."""
+    times_ms, afferents, starts = bundle.columns["t"], bundle.columns["x"], bundle.starts
+    bundle.check_times()
+    width = math.prod(shape)
+    is_input = (afferents >= 0) & (afferents < width)
+    if not is_input.all():
+        bundle.require(
+            is_input,
+            f"has a spike of the input {afferents[is_input.argmin()]}, but the inputs are "
+            f"numbered from 0 to {width - 1}.",
+        )
+    if window_ms is None:
+        window_ms = max(math.ceil(times_ms.max(initial=0)), 1)
+    else:
+        kept = np.flatnonzero(times_ms <= window_ms)
+        times_ms, afferents, starts = times_ms[kept], afferents[kept], kept.searchsorted(starts)
+    trains = ((times_ms[start:end], afferents[start:end]) for start, end in pairwise(starts))
+    events = Events.from_trains(trains, shape, float(window_ms))
+    return Batch(events, bundle.labels, bundle.groups)
 
 
-def camera_afferents(source: object, polarity: Array, y: Array, x: Array, shape: Any) -> Array:
-    """Numbers the inputs of an event camera whose `shape` is (polarities, height, width)."""
-    try:
-        return np.ravel_multi_index([axis.astype(np.intp) for axis in (polarity, y, x)], shape)
-    except ValueError as error:
-        raise UserError(
-            f"{source} has events outside a sensor of shape {tuple(shape)}: x goes from "
-            f"{x.min():g} to {x.max():g}, and y from {y.min():g} to {y.max():g}."
-        ) from error
+def camera_afferents(bundle: Bundle, shape: Sequence[int]) -> Array:
+    """Numbers the inputs of a sensor whose `shape` is (polarities, height, width).
+
+    The bundle may lack the columns y and p. With one polarity, the column p is ignored.
+    """
+    polarities, height, width = shape
+    x, y = bundle.columns["x"], bundle.columns.get("y", np.array(0))
+    is_inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    bundle.require(
+        is_inside,
+        f"has events outside a sensor of shape {tuple(shape)}, whose x goes from 0 to "
+        f"{width - 1} and whose y goes from 0 to {height - 1}.",
+    )
+    afferents = y.astype(np.int32) * width + x.astype(np.int32)
+    if polarities > 1 and "p" in bundle.columns:
+        afferents += (bundle.columns["p"] > 0) * np.int32(height * width)
+    return afferents
 
 
-def _check(recording: Recording, width: int) -> None:
-    source, times_ms, afferents = recording[:3]
+def camera_batches(
+    recordings: Iterable[RawRecording], shape: Sequence[int], window_ms: float | None
+) -> Iterator[Batch]:
+    """Does what `in_batches` does, for the events of a camera whose times are in ms already."""
+    for bundle in bundled(recordings):
+        columns = {"t": bundle.columns["t"], "x": camera_afferents(bundle, shape)}
+        yield as_batch(replace(bundle, columns=columns), shape, window_ms)
+
+
+def _as_columns(recording: Recording) -> RawRecording:
+    source, times_ms, afferents, label, group = recording
     if len(times_ms) != len(afferents):
         raise UserError(f"{source} has {len(times_ms):,} times for {len(afferents):,} spikes.")
-    check_times(source, times_ms)
-    if len(afferents) and not 0 <= afferents.min() <= afferents.max() < width:
-        raise UserError(
-            f"{source} has spikes of the inputs {afferents.min()} to {afferents.max()}, "
-            f"but the inputs are numbered from 0 to {width - 1}."
-        )
-
-
-def _cut(recording: Recording, window_ms: float) -> Recording:
-    kept = recording.times_ms <= window_ms
-    return recording._replace(
-        times_ms=recording.times_ms[kept], afferents=recording.afferents[kept]
-    )
-
-
-def _batch(recordings: list[Recording], shape: Sequence[int], window_ms: float | None) -> Batch:
-    if window_ms is None:
-        last_ms = max(recording.times_ms.max(initial=0) for recording in recordings)
-        window_ms = max(math.ceil(last_ms), 1)
-    trains = ((recording.times_ms, recording.afferents) for recording in recordings)
-    labels = np.array([recording.label for recording in recordings])
-    groups = [recording.group for recording in recordings]
-    events = Events.from_trains(trains, shape, float(window_ms))
-    return Batch(events, labels, None if groups[0] is None else np.array(groups))
+    return RawRecording(source, {"t": times_ms, "x": afferents}, label, group)

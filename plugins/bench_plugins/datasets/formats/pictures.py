@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from bench_core.sdk import Array, UserError
-from bench_plugins.datasets.arrays import LazyArray, Spool, stacked
+from bench_plugins.datasets.arrays import LazyArray, stacked
 from bench_plugins.datasets.images.layout import resized
 from bench_plugins.datasets.images.scale import white_of_depth
 from bench_plugins.datasets.limits import check_image_size
 from bench_plugins.datasets.options import ReadOptions
+from bench_plugins.datasets.spool import Spool
 
 SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif"),
@@ -38,7 +39,9 @@ class Pictures:
             with Image.open(file, formats=FORMATS) as picture:
                 if getattr(picture, "is_animated", False) and not self.note:
                     self.note = f"Only the first page or frame is read of files like {file.name}."
-                self.add(file, picture)
+                self._refuse_too_large(file, picture)
+                ImageOps.exif_transpose(picture, in_place=True)
+                self._add_upright(file, picture)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise UserError(
                 f"{file} cannot be read as an image ({error}). Mend or remove it."
@@ -46,10 +49,17 @@ class Pictures:
 
     def add(self, name: object, picture: Image.Image) -> None:
         """Adds the next picture. `name` stands for it in messages."""
+        self._refuse_too_large(name, picture)
+        self._add_upright(name, ImageOps.exif_transpose(picture))
+
+    def _refuse_too_large(self, name: object, picture: Image.Image) -> None:
+        """Needs only the header, so it is called before the pixels are decoded."""
         size = self.options.resize or picture.size
         check_image_size(name, (len(picture.getbands()[:3]), *size))
+
+    def _add_upright(self, name: object, picture: Image.Image) -> None:
         self._all_stored_as_colour &= picture.mode in ("RGB", "RGBA")
-        pixels = _decoded(name, ImageOps.exif_transpose(picture), self.options.background)
+        pixels = _decoded(name, picture, self.options.background)
         if len(pixels) == 3 and (pixels == pixels[0]).all():
             pixels = pixels[:1]
         if self.options.transpose:
@@ -61,7 +71,7 @@ class Pictures:
         self._check_size(name, pixels.shape[1:])
         self._has_colour |= len(pixels) == 3
         self._dtypes.add(pixels.dtype)
-        self._spool.append(pixels)
+        self._spool.add(pixels)
 
     def splits(self, counts: Sequence[int]) -> list[LazyArray]:
         """The pictures as (samples, channels, height, width), in splits of these lengths."""

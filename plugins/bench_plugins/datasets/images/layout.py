@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from bench_core.sdk import Array, Batch, BatchedSplits, UserError
-from bench_plugins.datasets.arrays import LazyArray, Part, Spool, stacked
+from bench_plugins.datasets.arrays import LazyArray, Part, stacked
 from bench_plugins.datasets.images.scale import find_scale
 from bench_plugins.datasets.limits import check_image_size
 from bench_plugins.datasets.options import ReadOptions
 from bench_plugins.datasets.splits import batched_splits, noted
+from bench_plugins.datasets.spool import Spool
 
 
 def as_images(source: object, parts: list[Part], options: ReadOptions) -> BatchedSplits:
@@ -59,22 +59,30 @@ class Layout:
         return np.ascontiguousarray(images)
 
 
+def stored_shape(
+    source: object, found: tuple[int, ...], given: tuple[int, ...] | None
+) -> tuple[int, ...]:
+    """Returns the shape that the user gave for flat rows, or else the shape found in the file."""
+    if given is None:
+        return found
+    if math.prod(given) != math.prod(found):
+        raise UserError(
+            f"{source}: an image or a time step has {math.prod(found):,} values, but the shape "
+            f"{given} has {math.prod(given):,}."
+        )
+    sides = [side for side in found if side > 1]
+    if len(sides) > 1 and sides != [side for side in given if side > 1]:
+        raise UserError(
+            f"{source}: the values are stored with the shape {found}, so the shape {given} would "
+            "scramble them. That option is for flat rows."
+        )
+    return given
+
+
 def find_layout(source: object, stored: tuple[int, ...], options: ReadOptions) -> Layout:
-    """The layout of images that are each stored with this shape."""
-    if options.shape:
-        if math.prod(options.shape) != math.prod(stored):
-            raise UserError(
-                f"{source}: an image has {math.prod(stored):,} values, but the shape "
-                f"{options.shape} has {math.prod(options.shape):,}."
-            )
-        sides = [side for side in stored if side > 1]
-        if len(sides) > 1 and sides != [side for side in options.shape if side > 1]:
-            raise UserError(
-                f"{source}: the images are stored with the shape {stored}, so the shape "
-                f"{options.shape} would scramble them. That option is for flat rows."
-            )
-        stored = options.shape
-    elif len(stored) == 1 and stored[0]:
+    """Returns the layout of images that are each stored with this shape."""
+    stored = stored_shape(source, stored, options.shape)
+    if options.shape is None and len(stored) == 1 and stored[0]:
         stored = _square(source, stored[0])
     if len(stored) not in (1, 2, 3) or 0 in stored:
         raise UserError(f"{source}: an image has the shape {stored}. It needs 1 to 3 sides.")
@@ -128,7 +136,7 @@ def _channel_end(source: object, shape: tuple[int, ...]) -> str:
     return "first" if first <= last else "last"
 
 
-def stacked_samples(samples: Iterable[tuple[object, Any]], options: ReadOptions) -> LazyArray:
+def stacked_samples(samples: Iterable[tuple[object, object]], options: ReadOptions) -> LazyArray:
     """Joins arrays that come one by one, each with a name that stands for it in messages.
 
     With the option `resize`, each is also arranged as (channels, height, width) and resized.
@@ -149,7 +157,7 @@ def stacked_samples(samples: Iterable[tuple[object, Any]], options: ReadOptions)
                 "Give them one shape. For images, the option resize does that: use "
                 "--read resize=HEIGHT,WIDTH, or read={'resize': (HEIGHT, WIDTH)} in Python."
             )
-        spool.append(sample)
+        spool.add(sample)
         dtypes.add(sample.dtype)
     return stacked(spool.__getitem__, range(len(spool)), shape, np.result_type(*dtypes))
 

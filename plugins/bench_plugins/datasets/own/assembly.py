@@ -22,9 +22,9 @@ from bench_plugins.datasets.options import (
     SPIKE_OPTIONS,
     ReadOptions,
 )
-from bench_plugins.datasets.own.class_folders import Listing, Sample
+from bench_plugins.datasets.own.class_folders import Listing
 from bench_plugins.datasets.public import recognised
-from bench_plugins.datasets.splits import AnySplits, in_memory, noted
+from bench_plugins.datasets.splits import AnySplits, Sample, in_memory, noted
 
 SMALL_SET_VALUES = 1 << 26  # a set up to MNIST's size is read whole, to see if it is a public one
 EVENT_COLUMNS = 4  # a list of events has at most the columns t, x, y and p
@@ -37,7 +37,7 @@ def from_arrays(source: object, parts: list[Part], options: ReadOptions) -> AnyS
     if len(parts) == 1 and parts[0].split_question and options.test_split != "none":
         raise UserError(parts[0].split_question)
     if counts.are_counts(parts[0], options):
-        options.refuse_all_but((*ARRAY_OPTIONS, *SPIKE_OPTIONS), "arrays of spikes")
+        options.refuse_all_but((*ARRAY_OPTIONS, "window_ms"), "spike counts")
         return noted(counts.read_counts(parts, options), *(part.note for part in parts))
     options.refuse_all_but((*ARRAY_OPTIONS, *PIXEL_OPTIONS), "arrays of images")
     return _images(source, parts, options)

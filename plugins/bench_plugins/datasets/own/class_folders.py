@@ -9,15 +9,10 @@ from bench_core.sdk import UserError
 from bench_plugins.datasets.files import some_of
 from bench_plugins.datasets.names import parse, splits_to_test_on
 from bench_plugins.datasets.options import ReadOptions
+from bench_plugins.datasets.splits import Sample
 
 # The files of each folder. A key lists the folders that lead to it, from the outermost.
 Tree = dict[tuple[str, ...], list[Path]]
-
-
-class Sample(NamedTuple):
-    file: Path
-    label: str | int
-    group: str | None = None
 
 
 class Listing(NamedTuple):

@@ -12,7 +12,8 @@ from bench_plugins.datasets.formats import headers
 from bench_plugins.datasets.formats.label_tables import Table, read_cells
 from bench_plugins.datasets.names import parse, splits_to_test_on
 from bench_plugins.datasets.options import ReadOptions
-from bench_plugins.datasets.own.class_folders import Listing, Sample
+from bench_plugins.datasets.own.class_folders import Listing
+from bench_plugins.datasets.splits import Sample
 
 
 class _FileIndex:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from bench_core.sdk import Array, Batch, BatchedSplits, Events, Frames, Images, UserError
 from bench_plugins.datasets.arrays import LazyArray, Part
+from bench_plugins.datasets.events.own import HeldSample
 from bench_plugins.datasets.formats import npz
 from bench_plugins.datasets.formats.pictures import Pictures
 from bench_plugins.datasets.images.layout import stacked_samples
@@ -173,6 +174,15 @@ def array_part(split: Given, options: ReadOptions) -> Part:
 
 def _groups(split: Given) -> Array | None:
     return None if split.groups is None else as_array(split.groups)
+
+
+def event_arrays(split: Given) -> Iterator[HeldSample]:
+    """Yields the events, the label and the group of each sample in a split of event arrays."""
+    groups = _groups(split)
+    for number, (events, label) in enumerate(split):
+        if not isinstance(events, Mapping):
+            events = as_array(events)
+        yield events, as_array(label), None if groups is None else groups[number]
 
 
 def spike_splits(splits: list[Given]) -> BatchedSplits:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from bench_core.sdk import BatchedSplits, Events, Frames, Splits, UserError
@@ -50,7 +51,7 @@ class OwnData(ReadOptions):
         if isinstance(first, Image.Image):
             self.refuse_all_but((*PIXEL_OPTIONS, "background"), "pictures")
             return assembly.from_arranged(SOURCE, objects.picture_parts(splits, self), self)
-        if getattr(getattr(first, "dtype", None), "names", None):  # such as x, y, t and p
+        if self.columns is not None or _has_named_columns(first):
             return self._take_recordings(splits)
         self.refuse_all_but((*PIXEL_OPTIONS, *SPIKE_OPTIONS, "channels"), "data from Python")
         parts = [objects.array_part(split, self) for split in splits]
@@ -64,4 +65,11 @@ class OwnData(ReadOptions):
             width, height, polarities = sensor_size  # in Tonic's order
             shape = (width,) if height == polarities == 1 else (polarities, height, width)
             options = replace(self, shape=shape)
-        return spikes.read_pairs(splits, options)
+        return spikes.read_held([objects.event_arrays(split) for split in splits], options)
+
+
+def _has_named_columns(sample: object) -> bool:
+    """Whether a sample is a list of events, with columns such as x, y, t and p."""
+    if isinstance(sample, np.ndarray):
+        return sample.dtype.names is not None
+    return isinstance(sample, Mapping)
