@@ -1,7 +1,7 @@
-"""Values that are costly to make and safe to lose, and the limit on their size.
+"""Stores values that are costly to compute and safe to lose, and limits their total size.
 
-An entry is a file or a folder at ``KIND/KEY``. Many are pickles, so they live in the user's own
-cache folder and never among the results.
+An entry is a file or a folder at ``KIND/KEY``. Many entries are pickles, so they are kept in the
+user's own cache folder and never among the results.
 """
 
 import logging
@@ -26,7 +26,7 @@ log = logging.getLogger("spikegrid")
 
 
 def prepare() -> None:
-    """Makes the cache folder, closed to other users."""
+    """Makes the cache folder, which other users cannot read."""
     folder = cache_dir()
     if not folder.is_dir():
         with writing(folder.parent):
@@ -34,7 +34,7 @@ def prepare() -> None:
 
 
 def read(kind: str, key: str) -> Any:
-    """The stored value, or `None` if there is no sound one."""
+    """Returns the stored value, or `None` if it is missing or damaged."""
     path = cache_dir() / kind / key
     try:
         content = memoryview(path.read_bytes())
@@ -51,7 +51,7 @@ def read(kind: str, key: str) -> Any:
 
 
 def write(kind: str, key: str, value: object) -> None:
-    """Stores the value if it can. A full disk, or a value that does not pickle, costs only time."""
+    """Stores the value if possible. If the disk is full or pickling fails, nothing is stored."""
     with suppress(UserError, pickle.PicklingError, AttributeError, TypeError):
         content = pickle.dumps(value, protocol=5)
         prepare()
@@ -59,7 +59,7 @@ def write(kind: str, key: str, value: object) -> None:
 
 
 def cached(kind: str, key: str, make: Callable[[], T]) -> T:
-    """The stored value, or else a new one. The key must cover all that decides the value."""
+    """Returns the stored value, or makes and stores it. The key must cover all that decides it."""
     if (value := read(kind, key)) is None:
         value = make()
         write(kind, key, value)
@@ -67,18 +67,19 @@ def cached(kind: str, key: str, make: Callable[[], T]) -> T:
 
 
 def lock_path(key: str) -> Path:
+    """Returns the lock file for this key."""
     prepare()
     return cache_dir() / LOCKS / key
 
 
 def mark_used(entry: Path) -> None:
-    """An entry's modification time says when it was last used."""
+    """Sets the entry's modification time to now, so that `evict` deletes it last."""
     with suppress(OSError):
         os.utime(entry)
 
 
 def limit_bytes(variable: str, default_gb: float) -> float:
-    """The size limit that this environment variable sets."""
+    """Returns the size limit in bytes from an environment variable that gives it in gigabytes."""
     text = os.environ.get(variable) or str(default_gb)
     try:
         gigabytes = float(text)
@@ -90,7 +91,7 @@ def limit_bytes(variable: str, default_gb: float) -> float:
 
 
 def trim() -> None:
-    """Holds the cache to its limit. What a live run has claimed stays."""
+    """Shrinks the cache to its limit. Entries that a running process has claimed are kept."""
     folder = cache_dir()
     entries = (path for path in folder.glob("*/*") if path.parent.name not in (IN_USE, LOCKS))
     evict(entries, limit_bytes("BENCH_CACHE_GB", CACHE_GB), claimed(folder / IN_USE))
@@ -100,7 +101,7 @@ def evict(entries: Iterable[Path], limit: float, kept_names: Collection[str] = (
     """Deletes the least recently used of these files and folders until the rest fit the limit."""
     found = []
     for entry in entries:
-        if not entry.name.startswith("."):  # else it is being written
+        if not entry.name.startswith("."):  # such names belong to entries that are being written
             with suppress(OSError):
                 found.append((entry.stat().st_mtime_ns, _size(entry), entry))
     excess = sum(size for _, size, _ in found) - limit

@@ -1,18 +1,17 @@
-"""The contract that makes a model's results trustworthy, as checks that anyone can run."""
+"""Checks the contract that a model must keep for its results to be trustworthy."""
 
 import logging
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bench_core import cache
 from bench_core.contract.checks import COPY_FIRST, SEED, ContractRun
 from bench_core.contract.readout import NearestMeanReadout
-from bench_core.data.names import DatasetResolver
+from bench_core.data.names import BASIC, DatasetResolver, DataSpec
 from bench_core.data.readers import Readers
 from bench_core.data.samples import Samples
 from bench_core.data.storage import KINDS
@@ -52,11 +51,11 @@ def check(
         The data to try it on, as for `run`. By default it is `mnist-5k`, or `randman` for a model
         that reads only spike trains.
     set
-        Values for its parameters, by name.
+        Values for the model's parameters, by name.
     plugins
         Python files with hook implementations.
     read
-        Options for the data's reader.
+        Options for the reader of the data, as ``--read`` gives them.
 
     Raises
     ------
@@ -65,7 +64,7 @@ def check(
 
     Examples
     --------
-    >>> bench_core.check("./mine.py:MyNet", set={"hidden": 200})
+    >>> bench_core.check("sklearn.linear_model:RidgeClassifier", set={"alpha": 10})
     """
     findings = examine(model, data, set or {}, plugins, read or {})
     if faults := [f"{title}: {fault}" for title, fault in findings.items() if fault]:
@@ -79,40 +78,26 @@ def examine(
     plugins: Sequence[str | Path],
     read: Mapping[str, Any],
 ) -> dict[str, str]:
-    """For each check, what is wrong, or "" if it passed."""
+    """Returns for each check what is wrong, or "" if it passed. See `check` for the parameters."""
     refuse_nested_run()
     cache.prepare()
     catalog = Catalog(plugins)
     is_named = isinstance(model, str) and not is_path(model, catalog)
     if is_named and model not in (known := catalog.names("model", *STAGES)):
         raise unknown("model or stage", model, known, f"{OWN_MODEL} {catalog.hint()}")
-    lone_stage = (
-        None if is_named and model in catalog.names("model") else make_stage(model, catalog)
-    )
+    is_whole_model = is_named and model in catalog.names("model")
+    lone_stage = None if is_whole_model else make_stage(model, catalog)
     if data is None:
-        first = lone_stage or make_stage(catalog.find(model, "model").item.chain[0], catalog)
-        data = IMAGE_DATA if lone_stage or accepts(first.signature.takes, Images) else SPIKE_DATA
-    is_name = isinstance(data, str | Path)
-    resolver = DatasetResolver(Readers(catalog, read), [*Suite().data] if is_name else [data])
-    spec = resolver.spec(str(data) if is_name else "basic")
-    resolver.readers.refuse_unused_options()
-    dataset = resolver.source_of[spec.name].dataset
-    chain = _chain(model, lone_stage, catalog, settings, KINDS[dataset.spec.kind])
-    train_rows = training_order(dataset.train.labels, SEED)[
-        : max(TRAIN_SAMPLES, len(dataset.classes))
-    ]
-    test_rows = training_order(dataset.test.labels, SEED)[:TEST_SAMPLES]
-    train, test = (
-        Samples(dataset, spec, "train", train_rows),
-        Samples(dataset, spec, "test", test_rows),
-    )
+        data = IMAGE_DATA if lone_stage or _reads_images(model, catalog) else SPIKE_DATA
+    spec, train, test = _samples(data, Readers(catalog, read))
+    chain = _chain(model, lone_stage, catalog, settings, KINDS[train.dataset.spec.kind])
     try:
         with redirect_stdout(sys.stderr):
             return ContractRun(chain, train).findings(test)
     except UnsupportedError as error:
         reason = str(error).rstrip(".")
         raise UserError(
-            f"The model cannot serve {spec.name}: {reason}. Try other --data."
+            f"The model cannot work with {spec.name}: {reason}. Try other --data."
         ) from error
     except (Exception, SystemExit) as error:
         if "read-only" in str(error) or "readonly" in str(error):
@@ -120,14 +105,34 @@ def examine(
         return {"runs": describe(error)}
 
 
+def _reads_images(model: str, catalog: Catalog) -> bool:
+    first = make_stage(catalog.find(model, "model").item.chain[0], catalog)
+    return accepts(first.signature.takes, Images)
+
+
+def _samples(data: Any, readers: Readers) -> tuple[DataSpec, Samples, Samples]:
+    """Returns the description of the data, and its training and test samples for the checks."""
+    is_name = isinstance(data, str | Path)
+    resolver = DatasetResolver(readers, [*Suite().data] if is_name else [data])
+    spec = resolver.spec(str(data) if is_name else BASIC)
+    readers.refuse_unused_options()
+    dataset = resolver.source_of[spec.name].dataset
+    train_size = max(TRAIN_SAMPLES, len(dataset.classes))
+    train_rows = training_order(dataset.train.labels, SEED)[:train_size]
+    test_rows = training_order(dataset.test.labels, SEED)[:TEST_SAMPLES]
+    train = Samples(dataset, spec, "train", train_rows)
+    return spec, train, Samples(dataset, spec, "test", test_rows)
+
+
 def _chain(
     model: Any, lone_stage: Stage | None, catalog: Catalog, settings: Mapping[str, Any], kind: type
 ) -> Chain:
-    """The model's chain. A lone stage gets an encoder before it, or a readout after it."""
+    """Returns the model's chain. A single stage gets the encoder or the readout that it lacks."""
     suite, request = Suite(), Request(models=[model], set=settings)
     if lone_stage:
         stages = [*_encoder_for(lone_stage, catalog, kind), model]
-        stages += [] if lone_stage.role == "classifier" else [NearestMeanReadout]
+        if lone_stage.role != "classifier":
+            stages.append(NearestMeanReadout)
         if len(stages) > 1:
             spec = ModelSpec.model_construct(chain=stages)
             suite = Suite.model_construct(model={lone_stage.name: spec})
@@ -141,14 +146,17 @@ def _chain(
     if not accepts(chain[0].signature.takes, kind):
         raise UserError(f"{first.info.name} cannot read {kind.__name__}. Try other --data.")
     if suite.model:
-        log.warning("It is no whole model, so it is checked as: %s", " → ".join(first.info.chain))
+        log.warning(
+            "It is not a whole model, so it is checked as: %s", " → ".join(first.info.chain)
+        )
     return chain
 
 
 def _encoder_for(stage: Stage, catalog: Catalog, kind: type) -> list[str]:
-    """The first registered encoder whose output the stage takes, if it needs one."""
+    """Returns a list with the first encoder that suits the stage, or [] if it needs none."""
     if accepts(stage.signature.takes, kind) or issubclass(Features, stage.signature.takes):
         return []
-    encoders = (make_stage(name, catalog) for name in catalog.names("encoder"))
-    fitting = (e.name for e in encoders if issubclass(e.signature.gives, stage.signature.takes))
-    return list(islice(fitting, 1))
+    for name in catalog.names("encoder"):
+        if issubclass(make_stage(name, catalog).signature.gives, stage.signature.takes):
+            return [name]
+    return []

@@ -17,11 +17,13 @@ COPY_FIRST = "Copy the input before changing it: write X = X - mean, not X -= me
 
 
 class ContractRun:
+    """Fits a chain twice on the same samples, and compares what the fits predict."""
+
     def __init__(self, chain: Chain, train: Samples) -> None:
         self.chain, self.train = chain, train
 
     def findings(self, test: Samples) -> dict[str, str]:
-        """For each check, what is wrong, or "" if it passed."""
+        """Returns for each check what is wrong, or "" if it passed."""
         one, two = self._fit(), self._fit()
         data = test.data()
         output = one.run(data).arrays
@@ -45,9 +47,12 @@ class ContractRun:
         if not found["no learning at test time"]:  # else these would fail for the same cause
             found |= _invariances(one, data, first)
         found["can be stored"] = self._storing_fault(one, data, first)
-        changed = " and ".join(sorted(set().union(*(stage.wrote_to_input for stage in one.stages))))
-        found["input untouched"] = changed and f"{changed} changed its input. {COPY_FIRST}"
-        return found | _usefulness(output, test.labels)
+        calls = sorted({call for stage in one.stages for call in stage.wrote_to_input})
+        fault = f"{' and '.join(calls)} changed its input. {COPY_FIRST}"
+        found["input untouched"] = fault if calls else ""
+        found["not silent"] = _silence_fault(output)
+        found["better than chance"] = _accuracy_fault(first, test.labels)
+        return found
 
     def _fit(self) -> FittedModel:
         setting = Setting(SEED, "cpu", self.train.dataset.trained_classes, checks_inputs=True)
@@ -60,7 +65,7 @@ class ContractRun:
             if snapshot.fault and stage.bundle.is_built_in:
                 return f"{stage.name} cannot be stored: {snapshot.fault}. {advice}"
             if snapshot.fault:
-                return ""  # a run fits such a model again when it must, so its figures hold
+                return ""  # a run fits such a model again when needed, so its results are right
         restored = model.fit.restore().set_at_test([stage.at_test for stage in self.chain])
         return _differences(first, _labels(restored, data), "in a loaded copy", advice)
 
@@ -70,12 +75,12 @@ def _labels(model: FittedModel, data: Data) -> Array:
 
 
 def _other_samples(data: Data) -> Data:
-    """Samples of the same kind that are unlike these."""
+    """Returns samples of the same kind that are very different from these."""
     if isinstance(data, Events):
         return replace(data, afferents=data.width - 1 - data.afferents)
-    return replace(
-        data, values=1 - data.values if isinstance(data, Images) else data.values[..., ::-1]
-    )
+    if isinstance(data, Images):
+        return Images(1 - data.values)
+    return replace(data, values=data.values[..., ::-1])
 
 
 def _differences(first: Array, other: Array, when: str, advice: str) -> str:
@@ -104,18 +109,21 @@ def _invariances(model: FittedModel, data: Data, first: Array) -> dict[str, str]
     }
 
 
-def _usefulness(output: dict[str, Array], labels: Array) -> dict[str, str]:
-    silent = float(np.mean(output.get("silent", False)))
-    mute = f"{silent:.0%} of the samples drew no response" if silent > 0.5 else ""
+def _silence_fault(output: dict[str, Array]) -> str:
+    advice = "Lower the threshold, or strengthen the weights or the input."
     if len(np.unique(output["predictions"])) == 1:
-        mute = "every sample got the same label"
-    accuracy = np.mean(output["predictions"] == labels)
+        return f"every sample got the same label. {advice}"
+    silent = float(np.mean(output.get("silent", False)))
+    return f"{silent:.0%} of the samples got no response. {advice}" if silent > 0.5 else ""
+
+
+def _accuracy_fault(predictions: Array, labels: Array) -> str:
+    accuracy = np.mean(predictions == labels)
     chance = np.bincount(labels).max() / len(labels)
-    enough = chance + 3 * math.sqrt(chance * (1 - chance) / len(labels))
-    return {
-        "not silent": mute and f"{mute}. Lower the threshold, or strengthen weights or input.",
-        "better than chance": ""
-        if accuracy >= min(enough, 1)
-        else f"accuracy is {accuracy:.0%}, and chance is {chance:.0%}. Check that fit learns "
-        "from y, and that it expects pixels in [0, 1].",
-    }
+    standard_error = math.sqrt(chance * (1 - chance) / len(labels))
+    if accuracy >= min(chance + 3 * standard_error, 1):
+        return ""
+    return (
+        f"accuracy is {accuracy:.0%}, and chance is {chance:.0%}. Check that fit learns from y, "
+        "and that it expects pixels in [0, 1]."
+    )

@@ -1,4 +1,4 @@
-"""The classifier that `bench check` puts after a lone extractor or encoder."""
+"""The classifier that `bench check` puts after a single extractor or encoder."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from bench_core.sdk import Array, Data, Events, Features, Frames, Latencies, Rat
 
 
 class NearestMeanReadout:
-    """The class with the nearest mean wins."""
+    """Gives each sample the class whose mean is nearest to it."""
 
     takes = (Features, Latencies, Rates, Frames, Events)
 
@@ -15,9 +15,8 @@ class NearestMeanReadout:
         self.means = np.stack([rows[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
 
     def predict(self, data: Data) -> Array:
-        return np.array(
-            [((self.means - row) ** 2).sum(axis=1).argmin() for row in self._rows(data)]
-        )
+        distances = [((self.means - row) ** 2).sum(axis=1) for row in self._rows(data)]
+        return np.argmin(distances, axis=1)
 
     @staticmethod
     def _rows(data: Data) -> Array:

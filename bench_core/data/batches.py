@@ -1,4 +1,4 @@
-"""Checks the samples of a reader's batch, and finds what the index holds of each."""
+"""Checks the samples in a reader's batch, and computes the hash of each."""
 
 import hashlib
 import math
@@ -17,6 +17,7 @@ PIECE_VALUES = 1 << 24
 
 
 def spec_of(name: str, data: Any) -> InputSpec:
+    """Returns the description of the samples in a batch of the data set `name`."""
     if isinstance(data, Events):
         return InputSpec("events", data.shape, float(data.window_ms))
     if isinstance(data, Frames):
@@ -30,7 +31,7 @@ def spec_of(name: str, data: Any) -> InputSpec:
 
 
 def common_spec(name: str, earlier: InputSpec | None, spec: InputSpec) -> InputSpec:
-    """The description that holds for both. Recordings of events may differ in length."""
+    """Returns a description that fits both. Only recordings of events may differ, in length."""
     if earlier and earlier.kind == spec.kind == "events":
         longest = max(earlier.window_ms or 0, spec.window_ms or 0)
         earlier, spec = replace(earlier, window_ms=longest), replace(spec, window_ms=longest)
@@ -40,7 +41,7 @@ def common_spec(name: str, earlier: InputSpec | None, spec: InputSpec) -> InputS
 
 
 def checked_pieces(name: str, data: Array | Frames | Events) -> Iterator[Array | Events]:
-    """The batch in pieces of a bounded size, as they are to be stored."""
+    """Checks a batch, and yields it in pieces of limited size that are ready to be stored."""
     if isinstance(data, Events):
         for _, events in data.batches(1000):
             yield _checked_events(name, events)
@@ -51,15 +52,18 @@ def checked_pieces(name: str, data: Array | Frames | Events) -> Iterator[Array |
         piece = data[start : start + size]
         if isinstance(piece, Frames):
             if not 0 <= piece.values.min() <= piece.values.max() < math.inf:
-                raise UserError(f"{name} gives spike counts that are negative or no numbers.")
+                raise UserError(f"{name} gives spike counts that are negative or not finite.")
             yield _as_bytes(piece.values, 1)
-        elif piece.dtype == np.uint8 or 0 <= piece.min() <= piece.max() <= 1:
-            yield np.ascontiguousarray(piece, np.uint8 if piece.dtype == np.uint8 else np.float32)
+        elif piece.dtype == np.uint8:
+            yield np.ascontiguousarray(piece)
+        elif 0 <= piece.min() <= piece.max() <= 1:
+            yield np.ascontiguousarray(piece, np.float32)
         else:
             raise UserError(f"{name} gives pixels that are neither uint8 nor within [0, 1].")
 
 
 def _checked_events(name: str, events: Events) -> Events:
+    """Returns the events with each sample sorted by time. Times must lie within the window."""
     times, window = events.times_ms, np.float32(events.window_ms)
     if not (window > 0 and times.min(initial=0) >= 0 and times.max(initial=0) <= window):
         raise UserError(f"{name} gives spike times outside its window of 0 to {window:g} ms.")
@@ -71,7 +75,7 @@ def _checked_events(name: str, events: Events) -> Events:
 
 
 def _as_bytes(values: Array, scale: int) -> Array:
-    """The values times `scale` as uint8, if that loses nothing. Otherwise, the values."""
+    """Returns the values times `scale` as uint8 if that is exact, and else the values unchanged."""
     if values.dtype == np.uint8 or values.max() * scale > 255:
         return values
     narrow = np.rint(values * scale).astype(np.uint8)
@@ -80,7 +84,7 @@ def _as_bytes(values: Array, scale: int) -> Array:
 
 
 def content_hashes(piece: Array | Events, spec: InputSpec) -> Array:
-    """A number for each sample's content. An image as bytes and as floats gets the same one."""
+    """Returns a hash of each sample. An image has the same hash as uint8 and as floats."""
     if isinstance(piece, Events):
         spans = [slice(start, end) for start, end in pairwise(piece.starts.tolist())]
         samples = (piece.times_ms[at].tobytes() + piece.afferents[at].tobytes() for at in spans)
@@ -93,6 +97,7 @@ def content_hashes(piece: Array | Events, spec: InputSpec) -> Array:
 
 
 def are_blank(piece: Array | Events) -> Array:
+    """Returns for each sample whether it is all black, is all white, or has no spike."""
     if isinstance(piece, Events):
         return np.diff(piece.starts) == 0
     rows = piece.reshape(len(piece), -1)

@@ -22,7 +22,7 @@ TEST_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Converted:
-    """A `Dataset` folder, with what its reader said of it."""
+    """The folder of a `Dataset`, with the descriptions that its reader gave."""
 
     folder: Path
     stands_for: str
@@ -32,6 +32,8 @@ class Converted:
 
 @dataclass(frozen=True, eq=False)
 class _Written:
+    """What is known about a split after its samples have been written."""
+
     spec: InputSpec
     dtype: str
     labels: Array
@@ -41,15 +43,15 @@ class _Written:
 
 
 def convert(name: str, splits: Splits | BatchedSplits) -> Converted:
-    """Checks and stores a data set. The folder is named by its content."""
+    """Checks a data set and stores it in the cache, in a folder that is named by its content."""
     if not isinstance(splits, Splits | BatchedSplits):
         raise UserError(f"The reader of {name} must return Splits or BatchedSplits.")
     source = splits.batched() if isinstance(splits, Splits) else splits
     with draft_folder("datasets") as draft:
         train = _write(name, source.train, draft / "train", None)
-        test = (
-            None if source.test is None else _write(name, source.test, draft / "test", train.spec)
-        )
+        test = None
+        if source.test is not None:
+            test = _write(name, source.test, draft / "test", train.spec)
         labels = checked_labels(
             name,
             ReadSplit(train.labels, train.blank),
@@ -89,6 +91,7 @@ def _index(written: _Written, labels: Array) -> dict[str, Array]:
 
 
 def _label_values(classes: tuple[str, ...], given: Array) -> Array:
+    """Returns the classes as numbers if the reader gave integers, and else as text."""
     names = np.array(classes)
     try:
         return names.astype(np.int64) if given.dtype.kind in "iu" else names
@@ -97,6 +100,7 @@ def _label_values(classes: tuple[str, ...], given: Array) -> Array:
 
 
 def _own_test_split(name: str, index: dict[str, Array]) -> Array:
+    """Returns a mask of the samples that are held out as the test split."""
     out = held_out(index["labels"], TEST_SHARE, index["clusters"])
     if not out.any():
         raise UserError(
@@ -130,7 +134,8 @@ def _write(name: str, batches: Iterable[Batch], prefix: Path, spec: InputSpec | 
         spec = common_spec(name, spec, spec_of(name, batch.data))
         writer = writer or PartWriter(prefix, spec.kind)
         labels.append(np.asarray(batch.labels))
-        groups += [] if batch.groups is None else [np.asarray(batch.groups)]
+        if batch.groups is not None:
+            groups.append(np.asarray(batch.groups))
         for piece in checked_pieces(name, batch.data):
             writer.add(piece)
             hashes.append(content_hashes(piece, spec))
@@ -139,6 +144,11 @@ def _write(name: str, batches: Iterable[Batch], prefix: Path, spec: InputSpec | 
         raise UserError(f"{name} has no samples in its {prefix.name} split.")
     if len(groups) not in (0, len(labels)):
         raise UserError(f"{name} gives groups for only some of its samples.")
-    all_groups = np.concatenate(groups) if groups else None
-    joined = np.concatenate
-    return _Written(spec, writer.dtype, joined(labels), all_groups, joined(hashes), joined(blank))
+    return _Written(
+        spec,
+        writer.dtype,
+        labels=np.concatenate(labels),
+        groups=np.concatenate(groups) if groups else None,
+        hashes=np.concatenate(hashes),
+        blank=np.concatenate(blank),
+    )

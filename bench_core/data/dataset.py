@@ -21,9 +21,9 @@ class Split:
     """The samples of one split, in order."""
 
     labels: Array  # indices into the data set's classes
-    rows: Array  # where each sample lies in its part
-    hashes: Array  # copies of a sample have the same number
-    clusters: Array  # samples that must stay together: copies, and the members of a group
+    rows: Array  # the row of each sample in the files of its `Part`
+    hashes: Array  # identical samples have the same hash
+    clusters: Array  # copies of a sample, and the members of a group, share a cluster number
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,9 +34,9 @@ class Split:
 
 
 class Dataset:
-    """A training and a test split of images, frames or events.
+    """A training split and a test split of images, frames or events.
 
-    Opening it costs the same whatever its size: samples are read from mapped files on demand.
+    Opening it reads no samples. They are read from memory-mapped files when they are needed.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -57,7 +57,7 @@ class Dataset:
         return self.train if name == "train" else self.test
 
     def part(self, name: SplitName) -> Part:
-        """The files that hold a split. If we made the test split, both splits share them."""
+        """Returns the files of a split. If the harness made the test split, both share them."""
         prefix, dtype = self._parts[name]
         if prefix not in self._mapped:
             self._mapped[prefix] = Part(self.folder / prefix, self.spec, dtype)
@@ -65,4 +65,5 @@ class Dataset:
 
     @property
     def trained_classes(self) -> int:
+        """The number of classes that occur in the training split."""
         return int(self.train.labels.max()) + 1

@@ -1,6 +1,6 @@
 """Checks the labels and splits that any reader gives, and numbers the classes.
 
-Labels that differ only in their spelling are put right. A test split whose labels are only
+Labels that differ only in their spelling become one class. A test split whose labels are only
 placeholders is left out. Labels that cannot be right for any other reason are refused.
 """
 
@@ -20,8 +20,8 @@ HEADINGS = ("label", "labels", "class", "target", "category")
 SPLIT_WORD = re.compile(r"(train|test|val|valid|validation|pred)(ing)?(set|data|images)?")
 PARENT_WORDS = {"images", "imgs", "labels", "masks", "annotations", "data", "part", "fold"}
 NUMBER = re.compile(r"-?\d+([.,]\d*)?")
-MAX_UNKNOWN_SHARE = 0.02  # of the test samples, in classes that training lacks
-MANY = 10  # this many samples do not all count up, or all have one label, by chance
+MAX_UNKNOWN_SHARE = 0.02  # this share of the test samples may be in classes that training lacks
+MANY = 10  # with this many samples, a pattern in the labels is unlikely to be chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Labels:
     classes: tuple[str, ...]
     train: Array
     test: Array | None  # None if there is no test split, or if it must not be used
-    notes: tuple[str, ...] = ()  # what was put right or left out, for the user
+    notes: tuple[str, ...] = ()  # tell the user what was corrected or left out
 
 
 def checked_labels(name: str, train: ReadSplit, test: ReadSplit | None) -> Labels:
@@ -69,7 +69,7 @@ def checked_labels(name: str, train: ReadSplit, test: ReadSplit | None) -> Label
 
 
 def _in_one_spelling(name: str, arrays: list[Array]) -> tuple[list[list[Label]], list[str]]:
-    """The splits' labels as all numbers or all text, and a note on the spellings that it joined."""
+    """Returns the labels as all numbers or all text, and notes on the spellings that it joined."""
     columns = [_plain(name, array) for array in arrays]
     if all(isinstance(column[0], int) for column in columns):
         return columns, []
@@ -84,6 +84,7 @@ def _in_one_spelling(name: str, arrays: list[Array]) -> tuple[list[list[Label]],
 
 
 def _plain(name: str, labels: Array) -> list[Label]:
+    """Returns the labels as Python integers or strings."""
     if labels.dtype.kind == "f":
         is_whole = np.isfinite(labels) & (labels == np.rint(labels))
         if not is_whole.all():
@@ -98,7 +99,7 @@ def _plain(name: str, labels: Array) -> list[Label]:
 
 
 def _class_of_each_spelling(train: Counter[str], test: Counter[str]) -> dict[str, str]:
-    """Each class is named by its commonest spelling in training."""
+    """Maps each spelling to its class, which is named by its commonest spelling in training."""
     by_key: dict[str, str] = {}
     for spelling, _ in train.most_common():
         by_key.setdefault(_key(spelling), _tidy(spelling))
@@ -110,19 +111,19 @@ def _class_of_each_spelling(train: Counter[str], test: Counter[str]) -> dict[str
 
 
 def _tidy(label: str) -> str:
-    """With single spaces, and with accents stored one way, as macOS has another."""
+    """Returns the label with single spaces and composed accents. macOS stores accents apart."""
     return " ".join(unicodedata.normalize("NFC", label).split())
 
 
 def _key(label: str) -> str:
-    """What spellings of one class share. A single letter keeps its case: "a" and "A" differ."""
+    """Returns what all spellings of a class share. A single letter keeps its case."""
     plain = unicodedata.normalize("NFKC", _tidy(label))  # wide letters become ordinary ones
     plain = re.sub(r"(?<=\w)\.$", "", plain)
     return re.sub(r"[^\W\d_]{2,}", lambda word: word[0].casefold(), plain)
 
 
 def _placeholders(train: list[Label], test: list[Label]) -> str:
-    """Why the test labels are no labels at all, or "" if they may be."""
+    """Returns the reason why the test labels are only placeholders, or "" if they seem real."""
     known, tested = set(train), set(test)
     if len(tested) == 1 and (not tested <= known or len(test) >= MANY):
         return f"all its samples have the one label {test[0]!r}"
@@ -140,7 +141,7 @@ def _check_training(name: str, train: list[Label], test: list[Label] | None) -> 
             f"{name}: {_some(classes)} look like splits or parent folders, not classes. Lay the "
             "samples out as train/CLASS/FILE and test/CLASS/FILE, or add a labels.csv."
         )
-    # One sample for each class is right for one-shot learning, which has a test split to show it.
+    # One-shot learning does have one sample per class, but then its test labels do not count up.
     is_one_shot = test is not None and test != sorted(set(test))
     if len(train) > MANY and len(classes) > 0.9 * len(train) and not is_one_shot:
         raise UserError(
@@ -151,16 +152,17 @@ def _check_training(name: str, train: list[Label], test: list[Label] | None) -> 
 
 
 def _are_parent_folders(classes: list[Label]) -> bool:
-    """True for seg_train and seg_test, and for images_part1 and images_part2."""
+    """Returns True for names like seg_train and seg_test, or images_part1 and images_part2."""
     names = [re.findall("[a-z]+", str(label).casefold()) for label in classes]
     splits = [[word for word in words if SPLIT_WORD.fullmatch(word)] for words in names]
-    if all(splits) and len({words[0] for words in splits}) > 1:  # not valid and not_valid
+    # Two different words are needed, because "valid" and "not_valid" are real classes.
+    if all(splits) and len({words[0] for words in splits}) > 1:
         return True
     return all(words and set(words) <= PARENT_WORDS for words in names)
 
 
 def _refuse_a_header(name: str, column: list[Label]) -> None:
-    """A header or a total shows as a first or last label that no other sample has."""
+    """Refuses a unique first or last label that looks like the header or the total of a table."""
     for place, label in (("first", column[0]), ("last", column[-1])):
         if isinstance(label, int) or NUMBER.fullmatch(label) or column.count(label) > 1:
             continue
@@ -174,7 +176,7 @@ def _refuse_a_header(name: str, column: list[Label]) -> None:
 
 
 def _lone_labels(name: str, train: list[Label]) -> list[str]:
-    """Names the labels that occur once among classes with many samples, as typing errors do."""
+    """Returns a note on labels that occur once among large classes. They may be typing errors."""
     sizes = Counter(train)
     lone = [repr(label) for label, size in sizes.items() if size == 1]
     if lone and len(train) >= MANY * len(sizes):
@@ -183,7 +185,7 @@ def _lone_labels(name: str, train: list[Label]) -> list[str]:
 
 
 def _checked_blanks(name: str, role: str, column: list[Label], blank: Array) -> list[str]:
-    """One class may be blank, such as silence. Several that are cannot be told apart."""
+    """Returns a note on blank samples. One class may be blank, such as silence, but not several."""
     if not blank.any():
         return []
     sizes = Counter(column)
@@ -199,7 +201,7 @@ def _checked_blanks(name: str, role: str, column: list[Label], blank: Array) -> 
 
 
 def _checked_unknown_classes(name: str, train: list[Label], test: list[Label]) -> list[str]:
-    """A few test samples may be of rare classes that training lacks. Any more are a fault."""
+    """Returns a note on test samples of classes that training lacks. Only a few are allowed."""
     known = set(train)
     unknown = [label for label in test if label not in known]
     if not unknown:
@@ -208,7 +210,8 @@ def _checked_unknown_classes(name: str, train: list[Label], test: list[Label]) -
         f"{len(unknown):,} of the {len(test):,} test samples of {name} have labels that training "
         f"lacks: {_some(sorted(set(unknown)))}."
     )
-    is_shifted = isinstance(test[0], int) and len(set(test)) == len(known)  # 1 to 100 for 0 to 99
+    # One split may count its classes from 1 and the other from 0.
+    is_shifted = isinstance(test[0], int) and len(set(test)) == len(known)
     if is_shifted or len(unknown) > MAX_UNKNOWN_SHARE * len(test):
         raise UserError(
             f"{said} Training has {_some(sorted(known))}. Give both splits the same labels, or "

@@ -28,34 +28,39 @@ class AppliedVariant:
 
 @dataclass(frozen=True)
 class DataSpec:
-    """How to make a training or test set from a data set."""
+    """Describes how a training set or a test set is made from a data set.
+
+    `mixture` has one series of variants for each equal share of the samples. For example,
+    ``basic,rot+bg`` leaves one half unchanged, and applies `rot` and then `bg` to the other half.
+    """
 
     name: str
     short: str  # the name without that of the data set
     dataset_key: str
-    mixture: tuple[tuple[AppliedVariant, ...], ...]  # its equal shares, each a series of variants
+    mixture: tuple[tuple[AppliedVariant, ...], ...]
 
     @cached_property
     def variants(self) -> list[AppliedVariant]:
         return [variant for share in self.mixture for variant in share]
 
     def key_parts(self, role: str) -> dict[str, str]:
-        """Its share of a result's key, but for the samples."""
-        parts = {f"{role} variant": ",".join("+".join(map(str, share)) for share in self.mixture)}
+        """Returns the parts of a result's key that describe the variants."""
+        shares = ["+".join(map(str, share)) for share in self.mixture]
+        parts = {f"{role} variant": ",".join(shares)}
         for variant in self.variants:
             bundle = variant.bundle
-            parts |= {f"function of {variant.name}": f"{bundle.module}:{bundle.attribute}"}
-            parts |= {
-                f"{name} in {variant.name}": value for name, value in bundle.key_parts.items()
-            }
+            parts[f"function of {variant.name}"] = f"{bundle.module}:{bundle.attribute}"
+            for name, value in bundle.key_parts.items():
+                parts[f"{name} in {variant.name}"] = value
         return parts
 
 
 class DatasetResolver:
-    """Resolves the names of one run, and opens each data set once.
+    """Resolves the data set names of one run, and opens each data set once.
 
-    A bare variant such as `bg` applies to the default data set. That is the first of `defaults`
-    that is on the machine, and one that is no text is the data itself.
+    A variant without a data set, such as `bg`, applies to the default data set. That is the first
+    of `defaults` that is on this machine. Each of them is a name, a path or an object with the
+    data.
     """
 
     def __init__(self, readers: Readers, defaults: list[object]) -> None:
@@ -65,11 +70,9 @@ class DatasetResolver:
         self.missing: list[str] = []  # the preferred data sets that are not on the machine
 
     def spec(self, text: str) -> DataSpec:
+        """Returns the training set or test set that the text names."""
         dataset_name, variants = self._split(text.strip())
-        mixture = tuple(
-            tuple(self._variant(word.strip()) for word in share.split("+") if word.strip() != BASIC)
-            for share in variants.split(",")
-        )
+        mixture = tuple(self._series(share) for share in variants.split(","))
         source = self._open(dataset_name) if dataset_name else self._default
         short = "".join(variants.split()).removeprefix(f"{BASIC}+")
         name = source.name if short == BASIC else f"{source.name}+{short}"
@@ -84,7 +87,7 @@ class DatasetResolver:
         return spec
 
     def _split(self, text: str) -> tuple[str, str]:
-        """The data set, if the text names one, and its variants. A path may itself hold a plus."""
+        """Splits the text into a data set, or "", and its variants. A path may contain a plus."""
         names, variants = dataset_names(self.catalog), [BASIC, *self.catalog.names("variant")]
         head, _, tail = text.partition("+")
         if head in names:
@@ -97,6 +100,10 @@ class DatasetResolver:
                 return path, "+".join(words[cut:]) or BASIC
         hint = f"There is no such file or folder either. {self.catalog.hint()}"
         raise unknown("data set or variant", head, names + variants, hint)
+
+    def _series(self, text: str) -> tuple[AppliedVariant, ...]:
+        words = [word.strip() for word in text.split("+")]
+        return tuple(self._variant(word) for word in words if word != BASIC)
 
     def _variant(self, word: str) -> AppliedVariant:
         name, at, number = word.partition("@")

@@ -1,4 +1,4 @@
-"""Finds the reader of a data set, and runs it unless its converted copy is still good."""
+"""Finds the reader of a data set, and runs it unless the converted copy is still current."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from bench_core.identity.faults import guarded
 from bench_core.identity.inputs import Inputs
 from bench_core.identity.keys import harness_key_parts
 from bench_core.identity.loader import imported
+from bench_core.identity.recording import Recording
 from bench_core.identity.reuse import reused_or_made
 from bench_core.identity.sources import SourceBundle
 from bench_core.identity.targets import resolve
@@ -31,7 +32,7 @@ OBJECT_NAME = "arrays"  # what the tables call data that was passed as an object
 
 @dataclass(frozen=True, eq=False)
 class NamedDataset:
-    """A data set under the name that a run knows it by."""
+    """A data set with the name that it has in a run."""
 
     name: str
     dataset: Dataset
@@ -45,7 +46,7 @@ def dataset_names(catalog: Catalog) -> list[str]:
 
 
 def fetch(name: str, catalog: Catalog) -> Path:
-    """Downloads a registered data set, unless it is there."""
+    """Downloads a registered data set unless it is on this machine, and returns its folder."""
     if name not in dataset_names(catalog):
         raise unknown("data set", name, dataset_names(catalog), catalog.hint())
     with imported(resolve(catalog.find(name, "dataset").item.target)) as reader:
@@ -70,7 +71,7 @@ class Readers:
         self._known_options: set[str] = set()
 
     def open(self, name: str) -> NamedDataset:
-        """The data set with this registered name or path."""
+        """Returns the data set with this registered name or path."""
         registered = name in dataset_names(self.catalog)
         location = data_dir() / name if registered else Path(name).expanduser()
         if not registered and not location.exists():
@@ -89,13 +90,13 @@ class Readers:
         return NamedDataset(name, Dataset(about.folder), about, item.citation, inputs)
 
     def take(self, data: object) -> NamedDataset:
-        """Data that a Python program holds. It is converted each time, as it may have changed."""
+        """Converts data from a Python program. That happens each time, as it may have changed."""
         bundle = resolve(self.catalog.find(PATH_READER, "dataset").item.target)
         about = self._read(OBJECT_NAME, bundle, lambda reader: reader.take(data))
         return NamedDataset(OBJECT_NAME, Dataset(about.folder), about, None, {})
 
     def summary(self, name: str) -> str:
-        """The size of a registered data set, if that is known without reading all of it."""
+        """Describes the size of a registered data set, if that needs no conversion of all of it."""
         bundle = resolve(self.catalog.find(name, "dataset").item.target)
         entry = cache.read("readers", self._key(name, bundle, data_dir() / name))
         if entry and is_intact(entry.value.folder) and not self.checker.changes(entry.inputs):
@@ -108,6 +109,7 @@ class Readers:
         return f"here: bench data show {name}"
 
     def refuse_unused_options(self) -> None:
+        """Raises `UserError` for an option that none of the opened readers has."""
         if unused := sorted(self.options.keys() - self._known_options):
             raise unknown("option for reading this data:", unused[0], self._known_options)
 
@@ -115,8 +117,8 @@ class Readers:
         self, name: str, bundle: SourceBundle, location: Path
     ) -> tuple[Converted, Inputs]:
         def make() -> Converted:
-            watcher.note("depends_on", [location])
-            watcher.note("look_for_names", bundle, list(options.values()))
+            watcher.note(Recording.depends_on, [location])
+            watcher.note(Recording.look_for_names, bundle, list(options.values()))
             return self._read(name, bundle, lambda reader: reader.load(location))
 
         options = self._options_of(name, bundle)

@@ -19,7 +19,10 @@ IN_MEMORY_BYTES = 200 << 20  # a larger training subset stays on disk
 
 
 class Samples:
-    """Rows of a split, or all of them. A mixture deals each class out over its shares in turn."""
+    """Chosen rows of a split, or all of them.
+
+    In a mixture such as ``basic,bg``, the samples of each class go to the shares in turn.
+    """
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class Samples:
         self._shares = np.zeros(len(self.rows), np.int64)
         if len(spec.mixture) > 1:
             self._shares = (rank_in_class(self.labels) + self.labels) % len(spec.mixture)
-        self._sources = []  # for each share: a part, and where the split's samples lie in it
+        self._sources = []  # for each share, a part and the row of each sample in that part
         self._spike_changes = []
         for share in spec.mixture:
             if on_images := [variant for variant in share if not variant.spikes]:
@@ -58,20 +61,19 @@ class Samples:
         return some
 
     def batches(self) -> Iterator[Self]:
-        """Pieces that fit in memory. A small set is one piece."""
+        """Yields pieces that fit in memory. A small set is one piece."""
         size = max(BATCH_BYTES // self.sample_bytes, 1)
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def data(self) -> Data:
-        """The samples, which stay on disk if they are many."""
+        """Returns the samples. If they are too large for memory, they stay on disk."""
         if len(self) * self.sample_bytes <= IN_MEMORY_BYTES:
             return self._read()
         kind = KINDS[self.dataset.spec.kind]
-        return kind.on_disk(len(self), lambda chosen: self[chosen]._read())  # type: ignore[attr-defined]
+        return kind.on_disk(len(self), lambda chosen: self[chosen]._read())  # type: ignore[arg-type, return-value]
 
     def after_stage(self, given: Data, output: Data) -> Data:
-        """A stage's output for these samples, with the spike variants if these are the first
-        spikes of the chain."""
+        """Applies the spike variants to a stage's output, if it holds the chain's first spikes."""
         is_first = isinstance(given, Features) and not isinstance(output, Features)
         return self._vary(output) if is_first and self.dataset.spec.kind == "images" else output
 

@@ -1,6 +1,6 @@
-"""Samples in flat binary files, which every worker maps into memory and none copies.
+"""Stores samples in flat binary files. Workers map them into memory and do not copy them.
 
-A *part* is one such set of files: PREFIX.values for images and frames, or PREFIX.times,
+A *part* is one set of such files: PREFIX.values for images and frames, or PREFIX.times,
 PREFIX.afferents and PREFIX.starts for events.
 """
 
@@ -24,14 +24,18 @@ from bench_core.sdk import Array, Data, Events, Frames, Images
 from bench_core.sdk.kinds import take_trains
 
 Kind = Literal["images", "frames", "events"]
-KINDS: dict[str, type] = {"images": Images, "frames": Frames, "events": Events}
-WIDENED_AT_ONCE = 1 << 24
-KEPT_MAPPED = 32 << 20
+KINDS: dict[str, type[Images | Frames | Events]] = {
+    "images": Images,
+    "frames": Frames,
+    "events": Events,
+}
+WIDENED_AT_ONCE = 1 << 24  # the number of bytes that are converted to floats in one piece
+KEPT_MAPPED = 32 << 20  # the number of bytes that a worker reads before it releases mapped pages
 
 
 @dataclass(frozen=True)
 class InputSpec:
-    """What one sample of a data set is."""
+    """The kind and the shape of the samples of a data set."""
 
     kind: Kind
     shape: tuple[int, ...]  # of an image, or of a sensor's inputs
@@ -55,6 +59,7 @@ class InputSpec:
 
 
 def as_images(pixels: Array) -> Images:
+    """Returns `Images` from pixels that are uint8, or floats from 0 to 1."""
     return Images(np.divide(pixels, 255, dtype=np.float32) if pixels.dtype == np.uint8 else pixels)
 
 
@@ -63,7 +68,7 @@ def _afferent_type(shape: tuple[int, ...]) -> DTypeLike:
 
 
 class PartWriter:
-    """Appends batches to a part. Values stay bytes for as long as every batch is bytes."""
+    """Appends batches to a part. Values are stored as uint8 unless any batch has floats."""
 
     def __init__(self, prefix: Path, kind: Kind) -> None:
         self.prefix, self.kind = prefix, kind
@@ -86,6 +91,7 @@ class PartWriter:
         return as_images(values).values if self.kind == "images" else values.astype(np.float32)
 
     def _widen(self) -> None:
+        """Converts the values that have been written so far to float32."""
         self.dtype = "float32"
         file = self.prefix.with_suffix(".values")
         if file.exists():
@@ -125,7 +131,7 @@ class Part:
         return np.frombuffer(self._maps[-1], dtype)
 
     def stored_values(self, rows: Array) -> Array:
-        """A copy of these images or frames, in the type that they are stored in."""
+        """Returns a copy of these images or frames, in the type in which they are stored."""
         values = self._values[rows]
         self._release(values.nbytes)
         return values
@@ -143,8 +149,10 @@ class Part:
         return Events(starts, times, afferents, math.prod(spec.shape), spec.window_ms, spec.shape)
 
     def _release(self, bytes_read: int) -> None:
-        """Now and then lets go of the pages of a large part. They stay in the system's cache, but
-        no longer count as this worker's memory."""
+        """Releases the mapped pages of a large part from time to time.
+
+        They stay in the system's file cache, but no longer count as this worker's memory.
+        """
         self._bytes_read += bytes_read
         if self._bytes_read > KEPT_MAPPED and sum(map(len, self._maps)) > KEPT_MAPPED:
             self._bytes_read = 0
@@ -154,7 +162,7 @@ class Part:
 
 @contextmanager
 def draft_folder(kind: str) -> Iterator[Path]:
-    """A new folder in the cache, which is deleted unless `finish_folder` has moved it."""
+    """Makes a new folder in the cache, and deletes it afterwards unless it has been finished."""
     cache.prepare()
     draft = cache_dir() / kind / f".{uuid.uuid4().hex}.part"
     with writing(draft):
@@ -166,7 +174,7 @@ def draft_folder(kind: str) -> Iterator[Path]:
 
 
 def finish_folder(draft: Path, key: str) -> Path:
-    """Gives a draft its final name. A sound folder that has that name already is as good."""
+    """Renames a draft to `key`. If an intact folder has that name already, that one is kept."""
     folder = draft.with_name(key)
     draft.joinpath("stamps").write_text(_stamps(draft), encoding="utf-8")
     if not is_intact(folder):
@@ -178,7 +186,7 @@ def finish_folder(draft: Path, key: str) -> Path:
 
 
 def is_intact(folder: Path) -> bool:
-    """Whether a finished folder is there, and nothing has been written to its files since."""
+    """Returns whether a finished folder exists, and its files have not changed since."""
     try:
         intact = folder.joinpath("stamps").read_text(encoding="utf-8") == _stamps(folder)
     except OSError:

@@ -1,14 +1,15 @@
-"""Which samples a cell gets. It is the same for all models and all variants of a data set."""
+"""Chooses the samples of a cell, which are the same for all models and all variants."""
 
 import numpy as np
 
 from bench_core.sdk import Array
 
-_SUBSET, _HELD_OUT = 1, 2  # keep these streams apart from a model's default_rng(seed)
+# These extra seeds make our random numbers differ from those of a model's default_rng(seed).
+_SUBSET, _HELD_OUT = 1, 2
 
 
 def rank_in_class(labels: Array) -> Array:
-    """For each sample, how many earlier ones have its label."""
+    """Returns for each sample the number of earlier samples with the same label."""
     order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
     counts = np.bincount(labels)
     ranks = np.empty(len(labels), np.int64)
@@ -17,32 +18,36 @@ def rank_in_class(labels: Array) -> Array:
 
 
 def training_order(labels: Array, seed: int) -> Array:
-    """A shuffle whose every prefix is as class-balanced as the data allows. A subset of size n is
-    its first n rows, so smaller subsets nest in larger ones."""
+    """Returns shuffled rows, of which the first n are the training subset of size n.
+
+    Every such subset is as balanced between the classes as the data allows, and every smaller
+    subset is contained in every larger one.
+    """
     rows = np.random.default_rng([seed, _SUBSET]).permutation(len(labels))
     ranks = rank_in_class(labels[rows])
     return rows[np.argsort(ranks.astype(np.min_scalar_type(ranks.max())), kind="stable")]
 
 
 def clusters_of(hashes: Array, groups: Array | None) -> Array:
-    """For each sample, the first one that it is tied to through copies and shared groups."""
-    ties = [
-        np.unique(each, return_inverse=True)[1] for each in (hashes, groups) if each is not None
-    ]
-    clusters, before = np.arange(len(hashes)), None
-    while before is None or not np.array_equal(clusters, before):
+    """Returns for each sample the first sample that is linked to it by copies and shared groups."""
+    ties = [np.unique(hashes, return_inverse=True)[1]]
+    if groups is not None:
+        ties.append(np.unique(groups, return_inverse=True)[1])
+    clusters = np.arange(len(hashes))
+    while True:  # each sample takes the lowest number among its copies and in its group
         before = clusters
         for tie in ties:
             firsts = np.full(tie.max() + 1, len(hashes))
             np.minimum.at(firsts, tie, clusters)
             clusters = firsts[tie]
-    return clusters
+        if np.array_equal(clusters, before):
+            return clusters
 
 
 def held_out(labels: Array, share: float, clusters: Array | None = None) -> Array:
-    """A fixed mask of about that share of each class, which never divides a cluster.
+    """Returns a fixed mask that holds out about this share of each class, and splits no cluster.
 
-    A class keeps at least one sample, and gives at least one if it can.
+    Each class keeps at least one sample. If possible, at least one is also held out.
     """
     rows = np.random.default_rng([0, _HELD_OUT]).permutation(len(labels))
     counts = np.bincount(labels)
@@ -55,8 +60,11 @@ def held_out(labels: Array, share: float, clusters: Array | None = None) -> Arra
 
 
 def _whole_clusters(labels: Array, clusters: Array, rows: Array, quota: Array) -> Array:
-    """Goes through the clusters in the order of `rows`, and takes each that brings the classes
-    nearer to their quotas."""
+    """Holds out whole clusters, which it visits in the order of `rows`.
+
+    A cluster is taken if it brings the classes nearer to their quotas, or if none of its classes
+    has a held-out sample yet.
+    """
     members: dict[int, list[int]] = {}
     for row, cluster in zip(rows.tolist(), clusters[rows].tolist(), strict=True):
         members.setdefault(cluster, []).append(row)

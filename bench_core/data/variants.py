@@ -1,4 +1,4 @@
-"""Applies variants. What happens to a sample depends on its place in its split and on nothing else.
+"""Applies variants. The random numbers for a sample depend only on its position in its split.
 
 Images are changed in fixed blocks of a split, and the result is cached. Spikes are changed one
 sample at a time whenever they are read, since they may exist only in the middle of a chain.
@@ -26,6 +26,7 @@ from bench_core.files import digest
 from bench_core.identity.inputs import Checker
 from bench_core.identity.keys import harness_key_parts
 from bench_core.identity.loader import Namespace, verify
+from bench_core.identity.recording import Recording
 from bench_core.identity.reuse import reused_or_made
 from bench_core.identity.watcher import watcher
 from bench_core.sdk import Array, Data, concatenate
@@ -34,9 +35,9 @@ BLOCK_IMAGES, BLOCK_BYTES = 4000, 64 << 20
 
 
 def load_variant(variant: AppliedVariant) -> Callable[..., Data]:
-    """The variant as ``change(data, *stream)``, whose draws depend on its name and `stream`."""
+    """Returns the variant as ``change(data, *stream)``, seeded by its name and those integers."""
     verify(variant.bundle)
-    watcher.note("look_for_names", variant.bundle)
+    watcher.note(Recording.look_for_names, variant.bundle)
     namespace = Namespace(variant.bundle)
     function = namespace.load()
     level = () if variant.level is None else (variant.level,)
@@ -45,10 +46,8 @@ def load_variant(variant: AppliedVariant) -> Callable[..., Data]:
     def change(data: Data, *stream: int) -> Data:
         with namespace.active():
             changed: Any = function(data, np.random.default_rng([name_seed, *stream]), *level)
-        if not isinstance(changed, type(data)) or (len(changed), changed.shape) != (
-            len(data),
-            data.shape,
-        ):
+        is_same_kind = isinstance(changed, type(data))
+        if not is_same_kind or len(changed) != len(data) or changed.shape != data.shape:
             raise UserError(
                 f"The variant {variant.name} must return {type(data).__name__} of the number and "
                 "shape that it was given."
@@ -65,7 +64,7 @@ def varied_images(
     checker: Checker,
     forced_run: str,
 ) -> Part:
-    """All images of a split after these variants, in the order of the split."""
+    """Returns all images of a split after these variants, in the order of the split."""
     source, rows = dataset.part(split), dataset.split(split).rows
 
     def make() -> tuple[Path, str]:
@@ -79,9 +78,9 @@ def varied_images(
                 for position, change in enumerate(changes):
                     images = change(images, split == "test", start, position)
                 pixels = images.values.clip(0, 1)
-                writer.add(
-                    np.rint(pixels * 255).astype(np.uint8) if stored.dtype == np.uint8 else pixels
-                )
+                if stored.dtype == np.uint8:
+                    pixels = np.rint(pixels * 255).astype(np.uint8)
+                writer.add(pixels)
             return finish_folder(draft, draft.stem.lstrip(".")), writer.dtype
 
     series = [(str(variant), variant.bundle.key) for variant in variants]
@@ -95,7 +94,7 @@ def varied_images(
 def varied_spikes(
     spikes: Data, split: SplitName, places: Array, series: Sequence[Sequence[Callable[..., Data]]]
 ) -> Data:
-    """Each sample after its own series of changes. `places` are the samples' rows in the split."""
+    """Applies one series of changes to each sample. `places` are the samples' rows in the split."""
     samples = []
     for index, (place, changes) in enumerate(zip(places.tolist(), series, strict=True)):
         sample = spikes[index : index + 1]

@@ -125,7 +125,7 @@ class TaskRunner:
             name = self.task.model.partition("[")[0]
             log.warning("The stored fit of %s is not used: %s. It is fitted again.", name, fault)
             return None
-        watcher.note("adopt", fit.inputs)
+        watcher.adopt(fit.inputs)
         return supply
 
     def _dataset(self, spec: DataSpec) -> Dataset:

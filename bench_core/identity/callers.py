@@ -1,4 +1,4 @@
-"""Tells on whose behalf Python is opening a file or reading a variable, from the call stack."""
+"""Finds from the call stack whose code is opening a file or reading a variable."""
 
 import sys
 from functools import lru_cache
@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from bench_core.identity.libraries import OURS, STANDARD_LIBRARY, library_of
 
-# These read variables and files of their own to suit the machine: threads, compilers and fonts.
+# These libraries read variables and files only to adapt to the machine's threads, compilers and
+# fonts.
 PLATFORM = {
     *("numpy", "scipy", "numba", "llvmlite", "torch", "triton", "sympy", "mpmath", "jax", "jaxlib"),
     *("sklearn", "joblib", "threadpoolctl", "pandas", "matplotlib", "PIL", "h5py", "brian2"),
@@ -32,28 +33,30 @@ BOOKKEEPING = (
     "bdb",
     "pdb",
 )
-PACKAGE_DATA = ("pkgutil.get_data", "importlib.resources")  # these read on a model's behalf
+PACKAGE_DATA = ("pkgutil.get_data", "importlib.resources")  # these read files for a model
 WATCHER = f"{Path(__file__).parent}/"
 
 
 class Caller(NamedTuple):
-    library: str  # whose code made the call, or "" for the user's and our own
-    helpers: set[str]  # the standard functions in between, as "module.function"
+    library: str  # the library that made the call, or "" for the user's code and Spikegrid's
+    helpers: set[str]  # the standard library's functions in between, as "module.function"
     importing: str  # the library whose import led to the call, if any
 
     @property
     def is_bookkeeping(self) -> bool:
+        """Whether Python made the call for its own purposes, such as an import."""
         if any(helper.startswith(PACKAGE_DATA) for helper in self.helpers):
             return False
-        return "shutil.which" in self.helpers or any(
-            helper.startswith(BOOKKEEPING) for helper in self.helpers
-        )
+        if "shutil.which" in self.helpers:
+            return True
+        return any(helper.startswith(BOOKKEEPING) for helper in self.helpers)
 
     def went_through(self, *functions: str) -> bool:
         return any(helper.rpartition(".")[2] in functions for helper in self.helpers)
 
 
 def find_caller() -> Caller:
+    """Walks up the stack to the first code that is neither Python's nor the watcher's."""
     frame: FrameType | None = sys._getframe(1)
     helpers = set()
     while frame and (owner := _owner(frame.f_code.co_filename)) is None:
@@ -70,7 +73,11 @@ def find_caller() -> Caller:
 
 @lru_cache(maxsize=4096)
 def _owner(file: str) -> str | None:
-    """The library of a source file, "" for a user's file, and None for Python's or ours."""
+    """Returns the library of a source file.
+
+    The result is "" for the user's files and Spikegrid's, and `None` for Python's and this
+    folder's.
+    """
     if file.startswith((WATCHER, "<frozen")):
         return None
     library = library_of(file)

@@ -1,4 +1,4 @@
-"""Turns what other people's code raises into one line that points at their file."""
+"""Turns an exception in a user's or a plugin's code into one line that names their file."""
 
 import sys
 import traceback
@@ -12,7 +12,7 @@ from bench_core.identity.libraries import is_installed
 
 @contextmanager
 def guarded(what: str) -> Iterator[None]:
-    """Runs other people's import-time code: whatever it raises becomes one message."""
+    """Turns any exception in the block into a `UserError`, and sends its prints to stderr."""
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -23,7 +23,7 @@ def guarded(what: str) -> Iterator[None]:
 
 
 def describe(error: BaseException) -> str:
-    """An exception in one line, with the last place in the user's own files."""
+    """Returns an exception as one line, with its last location in the user's own files."""
     first_line = str(error).strip().partition("\n")[0]
     if isinstance(error, UserError):
         return first_line

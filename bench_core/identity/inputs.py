@@ -1,8 +1,8 @@
 """The things outside its key that a computation looked at, and whether they have changed.
 
 Inputs are a dict from names such as ``"file weights.pt"`` to short values. The first word of a name
-is its kind, and the tables below say how each kind's value is found. Finding one runs nobody's
-code.
+is its kind, and the tables below say how the value of each kind is found. Finding a value never
+runs a user's code.
 """
 
 import glob
@@ -23,7 +23,7 @@ from bench_core.identity.sources import find_module, source_syntax
 
 Inputs: TypeAlias = dict[str, str]
 UNSTEADY = "changed during the work"  # the value of an input that was seen with two values
-LARGE_FILE = 1 << 20  # the digest of a larger one is kept until the file is touched
+LARGE_FILE = 1 << 20  # the digest of a file this large is cached until the file is touched
 # The harness sets these for its workers, so they never hold the user's values.
 SET_BY_HARNESS = re.compile(
     r"\w+_NUM_THREADS|VECLIB_\w+|MALLOC_\w+|PYTHON(PATH|HASHSEED)|MPLBACKEND|CUDA_VISIBLE_DEVICES"
@@ -37,7 +37,7 @@ SESSION = re.compile(
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    """Any write changes it, even one that restores the modification time."""
+    """Returns numbers that any write changes, even a write that restores the modification time."""
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
@@ -69,7 +69,7 @@ def _files_below(folder: str, above: frozenset[int]) -> Iterator[os.DirEntry[str
 
 
 def _tree(path: Path) -> str:
-    """The names and content of all files below a folder."""
+    """Returns a digest of the names and the content of all files below a folder."""
     if not path.is_dir():
         return _file(path)
     entries = list(_files_below(str(path), frozenset({path.stat().st_ino})))
@@ -87,8 +87,10 @@ def _listing(path: Path) -> str:
 
 
 def _matches(pattern: str, folder: Path) -> str:
-    """The names that match, without the folders that the pattern spells out."""
-    fixed_depth = re.split(r"[*?[]", re.sub(r"\[[*?[]\]", "_", pattern))[0].count("/")
+    """Returns a digest of the matching names, without the pattern's leading fixed folders."""
+    unescaped = re.sub(r"\[[*?[]\]", "_", pattern)  # "[*]" is a plain character
+    fixed_start = re.split(r"[*?[]", unescaped)[0]
+    fixed_depth = fixed_start.count("/")
     matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
     return digest(sorted(match.split("/", fixed_depth)[-1] for match in matches))
 
@@ -108,7 +110,7 @@ def _module(name: str) -> str:
 
 
 def variable_value(name: str, environment: Mapping[str, str]) -> str:
-    """A digest, since the value itself may be a secret."""
+    """Returns a digest of the variable, because its value may be a secret."""
     return digest(name, environment[name]) if name in environment else MISSING
 
 
@@ -118,7 +120,7 @@ def environment_value(environment: Mapping[str, str]) -> str:
     return digest({name: environment[name] for name in names})
 
 
-# For each kind of input that is a path: how its value is found, and how a change is told.
+# For each kind of input: the function that finds its value, and the message for a change.
 PATH_KINDS: dict[str, tuple[Callable[[Path], str], str]] = {
     "file": (_file, "{} changed"),
     "source": (_source, "{} changed"),
@@ -138,7 +140,7 @@ OTHER_KINDS: dict[str, tuple[Callable[[str], str], str]] = {
 
 
 def current_value(name: str, folder: Path) -> str:
-    """The value that an input has now. Relative paths start from `folder`."""
+    """Returns the value that an input has now. Relative paths start from `folder`."""
     kind, _, subject = name.partition(" ")
     try:
         if kind in PATH_KINDS:
@@ -155,6 +157,7 @@ def current_value(name: str, folder: Path) -> str:
 
 
 def describe_change(name: str, before: str, now: str) -> str:
+    """Returns a phrase that tells the user how an input has changed."""
     kind, _, subject = name.partition(" ")
     if kind == "unwatched":
         return f"it {subject}, which cannot be watched (list its files in `depends_on`)"
@@ -164,9 +167,9 @@ def describe_change(name: str, before: str, now: str) -> str:
         return f"other files match {subject}"
     if kind in PATH_KINDS and MISSING in (before, now):
         return f"{subject} {'is gone' if now == MISSING else 'has appeared'}"
-    versions = before.partition(" #")[0], now.partition(" #")[0]
-    if kind == "library" and versions[0] != versions[1]:
-        return f"the library {subject}: {versions[0]} → {versions[1]}"
+    old_version, new_version = before.partition(" #")[0], now.partition(" #")[0]
+    if kind == "library" and old_version != new_version:
+        return f"the library {subject}: {old_version} → {new_version}"
     _, template = PATH_KINDS.get(kind) or OTHER_KINDS.get(kind) or (None, f"{kind} {{}} changed")
     return template.format(subject)
 
@@ -187,7 +190,7 @@ class Checker:
         return self._values[name]
 
     def changes(self, inputs: Inputs) -> list[str]:
-        """What has changed, in words. If nothing has, the result may be used again."""
+        """Returns a phrase for each change. If there is none, the result may be used again."""
         if inputs.items() <= self._values.items():
             return []
         said = []
@@ -200,13 +203,14 @@ class Checker:
 
 
 def disagreements(all_inputs: Iterable[Inputs]) -> set[str]:
-    """The inputs that these computations saw with different values."""
+    """Returns the names of the inputs that these computations saw with different values."""
     first: Inputs = {}
     found = set()
     for inputs in all_inputs:
-        if not inputs.items() <= first.items():
-            found |= {
-                name for name, value in inputs.items() if first.setdefault(name, value) != value
-            }
+        if inputs.items() <= first.items():  # the usual case, which is tested quickly
+            continue
+        for name, value in inputs.items():
+            if first.setdefault(name, value) != value:
+                found.add(name)
     # Each job of a cluster has its own number, and nothing is known of an unwatched program.
     return {name for name in found if not name.startswith(("variable SLURM", "unwatched "))}

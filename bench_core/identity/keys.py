@@ -1,4 +1,4 @@
-"""The harness's own share of every key, and the difference between two keys in words."""
+"""Computes the harness's own part of every key, and describes how two keys differ."""
 
 import sys
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ CHANGES_SHOWN = 3
 
 @cache
 def harness_digest() -> str:
+    """Returns a digest of `COMPUTING_CODE`, without its comments and docstrings."""
     package = Path(__file__).parents[1]
     files = sorted(file for pattern in COMPUTING_CODE for file in package.glob(pattern))
     return digest([syntax_of(file.read_bytes()).digest for file in files])
@@ -26,7 +27,7 @@ def harness_key_parts() -> dict[str, str]:
 
 
 def differences(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """What differs between the parts of two keys. A value that starts with # is a digest."""
+    """Returns a phrase for each part in which two keys differ. A digest starts with #."""
     said = []
     in_both = old.keys() & new.keys()
     for name in (*sorted(in_both), *sorted(old.keys() ^ new.keys())):
@@ -38,6 +39,6 @@ def differences(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
 
 
 def in_brief(changes: list[str]) -> str:
-    """The first few changes as one line."""
+    """Returns the first few changes as one line."""
     hidden = len(changes) - CHANGES_SHOWN
     return "; ".join(changes[:CHANGES_SHOWN]) + (f"; and {hidden} more" if hidden > 0 else "")

@@ -19,7 +19,7 @@ from pathlib import Path
 from bench_core.cache import cached
 from bench_core.files import digest
 
-OURS = ("bench_core", "bench_plugins")  # the keys cover their source, file by file
+OURS = ("bench_core", "bench_plugins")  # not libraries: keys hold a digest of each of their files
 MISSING = "missing"
 STANDARD_LIBRARY = (f"{sysconfig.get_path('stdlib')}/", f"{Path(os.__file__).parent}/")
 SITE_NAMES = ("site-packages", "dist-packages")
@@ -27,7 +27,7 @@ NEVER_RUN = ("__pycache__", "include", "tests")  # large subfolders that no resu
 
 
 def library_of(file: str) -> str:
-    """The name of the library that holds this file, or "" if none does."""
+    """Returns the name of the library that holds this file, or "" if none does."""
     for site in _sites():
         if file.startswith(site):
             name = file[len(site) :].partition("/")[0].partition(".")[0]
@@ -37,12 +37,12 @@ def library_of(file: str) -> str:
 
 
 def is_installed(path: Path | str) -> bool:
-    """Whether the path belongs to Python itself or to an installed package."""
+    """Returns whether the path belongs to Python itself or to an installed package."""
     return f"{path}/".startswith(STANDARD_LIBRARY) or bool(library_of(str(path)))
 
 
 def version(name: str) -> str:
-    """The library's version, or `MISSING`."""
+    """Returns the library's version, or `MISSING`."""
     place = _find(name)
     if place is None:
         return MISSING
@@ -51,7 +51,7 @@ def version(name: str) -> str:
 
 
 def requirements(name: str) -> list[str]:
-    """The packages that the library's own package always needs."""
+    """Returns the packages that the library requires, without those of its extras."""
     place = _find(name)
     owners = _owners(place.parent).get(name, []) if place else []
     lines = (line for owner in owners for line in _metadata(owner, "Requires-Dist"))
@@ -59,7 +59,7 @@ def requirements(name: str) -> list[str]:
 
 
 def _metadata(owner: Path, field: str) -> Iterator[str]:
-    """Parsing all of a package's metadata would take most of a finished run's planning."""
+    """Yields the values of one field. `importlib.metadata` parses them all, which is too slow."""
     with owner.joinpath("METADATA").open(encoding="utf-8") as lines:
         for line in takewhile(lambda line: line != "\n", lines):
             if line.startswith(f"{field}:"):
@@ -67,7 +67,7 @@ def _metadata(owner: Path, field: str) -> Iterator[str]:
 
 
 def content(name: str) -> str:
-    """The library's version and a digest of its files, which is the same on any machine."""
+    """Returns the library's version and a digest of its files, which is the same on any machine."""
     place = _find(name)
     if place is None:
         return MISSING
@@ -82,7 +82,7 @@ def content(name: str) -> str:
 
 
 def _content_digest(site: Path, files: list[tuple[str, int, int]], owners: list[Path]) -> str:
-    """The installer's RECORD has a hash of each file. Only those edited since need reading."""
+    """Combines the hashes in the installer's RECORD. Only files edited since then are read."""
     recorded: dict[str, tuple[str, int]] = {}
     for owner in owners:
         written = owner.joinpath("RECORD").stat().st_mtime_ns
@@ -98,7 +98,7 @@ def _content_digest(site: Path, files: list[tuple[str, int, int]], owners: list[
 
 
 def _files(place: str) -> Iterator[tuple[str, int, int]]:
-    """The path, size and modification time of each of a library's files."""
+    """Yields the path, the size and the modification time of each of a library's files."""
     try:
         entries = list(os.scandir(place))
     except NotADirectoryError:
@@ -114,7 +114,7 @@ def _files(place: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _find(name: str) -> Path | None:
-    """The library's folder, or its one file."""
+    """Returns the library's folder, or its file if it is a single module."""
     for site in _sites():
         for entry in _entries(site, _modified(site)).get(name, ()):
             if library_of(site + entry):
@@ -144,7 +144,7 @@ def _sites() -> tuple[str, ...]:
 
 @lru_cache(maxsize=16)
 def _sites_among(search_path: tuple[str, ...], python_path: str) -> tuple[str, ...]:
-    """The usual folders for packages, and those on PYTHONPATH that `pip --target` has filled."""
+    """Returns the folders for packages, and those on PYTHONPATH that `pip --target` has filled."""
     targets = {Path(entry).absolute() for entry in python_path.split(os.pathsep) if entry}
     folders = (Path(entry).absolute() for entry in search_path)
     return tuple(
@@ -155,7 +155,7 @@ def _sites_among(search_path: tuple[str, ...], python_path: str) -> tuple[str, .
 
 
 def _owners(site: Path) -> dict[str, list[Path]]:
-    """For each library in the folder, the metadata folders of the packages that installed it."""
+    """Maps each library in the folder to the metadata folders of the packages that installed it."""
     return _owners_at(site, _modified(site))
 
 

@@ -19,18 +19,19 @@ from bench_core.folders import cache_dir
 from bench_core.identity import libraries
 from bench_core.identity.libraries import OURS, is_installed
 from bench_core.identity.probes import report_compiled_access
+from bench_core.identity.recording import Recording
 from bench_core.identity.resident import Address, reset_globals, resident_modules, set_globals
 from bench_core.identity.sources import SourceBundle, find_module, source_syntax
 from bench_core.identity.syntax import syntax_of
 from bench_core.identity.watcher import watcher
 
-PICKLED_TARGET: Address = ("",)  # stands among the globals for a notebook's class or object
+PICKLED_TARGET: Address = ("",)  # the address under which a notebook's class or object is surveyed
 _importing: list[SourceBundle] = []  # the shipped code whose top level is running now
 _verified: set[str] = set()  # the keys of the bundles that this worker has checked
 
 
 class _ShippedFinder(MetaPathFinder, SourceLoader):  # type: ignore[misc]
-    """Serves modules from the text that a bundle carries."""
+    """Imports modules from the text in a bundle, instead of from their files."""
 
     def __init__(self, bundle: SourceBundle) -> None:
         self.bundle = bundle
@@ -59,9 +60,9 @@ class _ShippedFinder(MetaPathFinder, SourceLoader):  # type: ignore[misc]
 
     def get_code(self, name: str) -> CodeType:
         text, path = self.bundle.shipped[name], self.bundle.paths[name]
-        if name not in self.bundle.digests:  # it was shipped in case a computed name reaches it
+        if name not in self.bundle.digests:  # it is not in the key, so it counts as an input
             with watcher.paused():
-                watcher.note("saw", f"source {path}", syntax_of(text).digest)
+                watcher.note(Recording.saw, f"source {path}", syntax_of(text).digest)
         return _compiled(text, path)
 
 
@@ -73,8 +74,8 @@ def _compiled(text: bytes, path: str) -> CodeType:
 class Namespace:
     """One fresh import of a bundle's own modules.
 
-    They stand in `sys.modules` only while the namespace is `active`. So no state passes from one
-    fit to the next, and two models may each have their own `utils.py`.
+    They are in `sys.modules` only while the namespace is `active`. So no state passes from one fit
+    to the next, and two models may each have their own `utils.py`.
     """
 
     def __init__(self, bundle: SourceBundle) -> None:
@@ -88,23 +89,21 @@ class Namespace:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """Run all of the bundle's code inside this."""
-        known, watcher.depth = watcher.known_sources, watcher.depth + 1
-        watcher.known_sources = known | set(self.bundle.paths.values())
-        try:
+        """Makes the bundle's modules importable, and watches them. Run all of its code in this."""
+        with watcher.running(self.bundle.paths.values()):
             if self._is_active or not self._is_shipped:
                 yield
             else:
                 with self._in_place():
                     yield
-        finally:
-            watcher.known_sources, watcher.depth = known, watcher.depth - 1
 
     @contextmanager
     def _in_place(self) -> Iterator[None]:
         tops = {name.partition(".")[0] for name in (*self.bundle.shipped, *self._modules)}
-        finder, others = _ShippedFinder(self.bundle), _take_out(tops)
-        search_path, arguments, count = list(sys.path), sys.argv, len(sys.modules)
+        finder = _ShippedFinder(self.bundle)
+        others = _take_out(tops)  # modules of the same names that belong to someone else
+        search_path, arguments = list(sys.path), sys.argv
+        count = len(sys.modules)
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, finder)
         if not self._search_path:
@@ -126,7 +125,7 @@ class Namespace:
             sys.path[:], sys.argv = search_path, arguments
 
     def load(self, bundle: SourceBundle | None = None) -> Any:
-        """The object that the bundle names. Another bundle of the same files may be given."""
+        """Returns the bundle's target. Another bundle of the same files may be given instead."""
         bundle = bundle or self.bundle
         if "h5py" in bundle.libraries and not bundle.is_built_in:
             with watcher.paused():
@@ -137,7 +136,7 @@ class Namespace:
             if isinstance(declared, str | Path):
                 declared = [declared]
             if isinstance(declared, list | tuple):
-                watcher.note("declare", declared)
+                watcher.note(Recording.declare, declared)
             if watcher.is_worker:
                 with watcher.paused():
                     reset_globals(bundle)
@@ -151,16 +150,16 @@ class Namespace:
             return Namespace(bundle.wrapper).load()(target)
 
     def changed_globals(self) -> dict[Address, Any]:
-        """The user's globals and class attributes that have changed since the import."""
+        """Returns the user's globals and class attributes that have changed since the import."""
         before, changed = self._at_import or {}, {}
-        surveyed = {address[0] for address in before}  # and not those that `fit` has imported
+        surveyed = {address[0] for address in before}  # without modules that `fit` imported later
         for address, (now, value) in self._survey().items():
             if address[0] in surveyed and before.get(address) != now:
                 changed[address] = value
         return changed
 
     def is_untouched(self) -> bool:
-        """Whether using it again is as good as a fresh import."""
+        """Returns whether using this import again is the same as using a fresh one."""
         now = {address: found[0] for address, found in self._survey().items()}
         return now == self._at_import and not any(each.startswith("?") for each in now.values())
 
@@ -181,14 +180,14 @@ class Namespace:
 
 @contextmanager
 def imported(bundle: SourceBundle) -> Iterator[Any]:
-    """The object that the bundle names, from a fresh import that is active meanwhile."""
+    """Provides the bundle's target, from a fresh import that is active until the block ends."""
     namespace = Namespace(bundle)
     with namespace.active():
         yield namespace.load()
 
 
 def _take_out(tops: set[str]) -> dict[str, ModuleType]:
-    """Removes these top-level modules from `sys.modules`, with all that lies below them."""
+    """Removes these top-level modules and their submodules from `sys.modules`, and returns them."""
     names = [top for top in tops if top in sys.modules]
     if packages := tuple(f"{name}." for name in names if hasattr(sys.modules[name], "__path__")):
         names += [name for name in list(sys.modules) if name.startswith(packages)]
@@ -196,7 +195,7 @@ def _take_out(tops: set[str]) -> dict[str, ModuleType]:
 
 
 def _users_modules(names: list[str]) -> set[str]:
-    """Of newly imported modules, the user's own, which no reading of the source had found."""
+    """Returns the user's own among these new modules. Reading the source had not found them."""
     found = set()
     for name in names:
         file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
@@ -209,9 +208,10 @@ def _users_modules(names: list[str]) -> set[str]:
 
 
 def _search_folders(bundle: SourceBundle) -> list[str]:
-    """Where compiled extensions, and a model's own child processes, find its modules."""
+    """Returns the folders in which compiled extensions and child processes find its modules."""
     folders, file = list(bundle.roots), Path(bundle.paths.get(bundle.module, ""))
-    if "." not in bundle.module and file.stem not in (bundle.module, "__init__", ""):  # my-net.py
+    # A file such as my-net.py is imported as my_net, so a child needs a copy with that name.
+    if "." not in bundle.module and file.stem not in (bundle.module, "__init__", ""):
         folders.append(cache_dir() / "renamed" / bundle.key)
         if not (copy := folders[-1] / f"{bundle.module}.py").exists():
             write_atomic(copy, bundle.shipped[bundle.module])
@@ -219,6 +219,7 @@ def _search_folders(bundle: SourceBundle) -> list[str]:
 
 
 def refuse_nested_run() -> None:
+    """Raises `UserError` if a model's file is being imported, which must not start a run."""
     if _importing:
         raise UserError(
             "A model's file starts a run when it is imported. "
@@ -239,14 +240,14 @@ def _fetch(bundle: SourceBundle) -> Any:
     try:
         return reduce(getattr, filter(None, bundle.attribute.split(".")), module)
     except AttributeError:
-        homes = {k: v.__module__ for k, v in vars(module).items() if isinstance(v, type)}
-        own = [name for name, origin in homes.items() if origin.startswith(bundle.module)]
+        classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
+        own = [name for name in classes if classes[name].__module__.startswith(bundle.module)]
         where = bundle.paths.get(bundle.module, bundle.module)
-        raise unknown(f"class in {where}:", bundle.attribute, own or homes) from None
+        raise unknown(f"class in {where}:", bundle.attribute, own or classes) from None
 
 
 def verify(bundle: SourceBundle) -> None:
-    """Raises unless this worker has the installed code that was planned."""
+    """Raises `UserError` unless this worker has the installed code that was planned."""
     if bundle.key in _verified:
         return
     for each in bundle.with_wrapper:
@@ -255,10 +256,8 @@ def verify(bundle: SourceBundle) -> None:
                 raise UserError(f"This worker has {name} {found}, but the run has {planned}.")
         for name in each.digests.keys() - each.shipped.keys():
             file = find_module(name) or Path(each.paths[name])
-            if (
-                not file.is_file()
-                or source_syntax(file, file.read_bytes()).digest != each.digests[name]
-            ):
+            now = source_syntax(file, file.read_bytes()).digest if file.is_file() else None
+            if now != each.digests[name]:
                 raise UserError(
                     f"The module {name} changed during the run, or differs on this worker. "
                     "Run again."

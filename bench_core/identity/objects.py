@@ -1,4 +1,4 @@
-"""Live objects, such as a notebook's: how they travel to a worker, and what their key is."""
+"""Pickles live objects, such as those of a notebook, and computes their keys."""
 
 import dis
 import inspect
@@ -22,8 +22,10 @@ IRRELEVANT = ("__doc__", "__firstlineno__", "__file__")
 
 
 class _Pickler(cloudpickle.Pickler):
-    """cloudpickle would load a class into the live one that it came from, and overwrite that
-    one's methods. This makes a separate class."""
+    """Pickles a class so that loading it makes a separate class.
+
+    cloudpickle would load it into the live class that it came from, and overwrite the methods.
+    """
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, MEMOISED) and value.__module__ == "__main__":  # pickle only names it
@@ -31,7 +33,7 @@ class _Pickler(cloudpickle.Pickler):
         recipe = super().reducer_override(value)
         if isinstance(value, type) and isinstance(recipe, tuple) and len(recipe) > 2:
             arguments = list(recipe[1])
-            arguments[-2] = None  # the number by which cloudpickle would know the class again
+            arguments[-2] = None  # the number by which cloudpickle would recognise the class
             return recipe[0], tuple(arguments), *recipe[2:]
         return recipe
 
@@ -41,7 +43,7 @@ def _memoised(function: Any, options: dict[str, Any]) -> Any:
 
 
 def dumps(value: object) -> bytes:
-    """Pickles nearly anything. Classes and functions that no module holds go along."""
+    """Pickles nearly anything, including classes and functions that cannot be imported."""
     stream = io.BytesIO()
     _Pickler(stream, protocol=5).dump(value)
     return stream.getvalue()
@@ -49,9 +51,9 @@ def dumps(value: object) -> bytes:
 
 @dataclass(frozen=True)
 class Fingerprint:
-    digest: str  # the same in another process, whatever the comments and docstrings
-    modules: set[str]  # that the object uses
-    strings: set[str]  # in its code and its state
+    digest: str  # is the same in every process, and ignores comments and docstrings
+    modules: set[str]  # the modules that the object uses
+    strings: set[str]  # the short strings in its code and its state
 
 
 def fingerprint(target: object) -> Fingerprint:
@@ -62,7 +64,7 @@ def fingerprint(target: object) -> Fingerprint:
 
 
 class _CanonicalPickler(_Pickler):
-    """Leaves out of a pickle all that does not bear on what the object computes."""
+    """Leaves out of a pickle everything that does not affect what the object computes."""
 
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
@@ -70,7 +72,7 @@ class _CanonicalPickler(_Pickler):
         self.strings: set[str] = set()
 
     def persistent_id(self, value: Any) -> Any:
-        """Pickle's output depends on which strings are one object, and on the order of a set."""
+        """Writes strings and sets by value. Pickle would depend on their identity and order."""
         if type(value) in (set, frozenset):
             members = list(map(fingerprint, value))
             self.strings.update(*(member.strings for member in members))
@@ -85,9 +87,9 @@ class _CanonicalPickler(_Pickler):
     def reducer_override(self, value: Any) -> Any:
         library = type(value).__module__.partition(".")[0]
         if library == "torch" and type(value).__name__ in ("Tensor", "Parameter"):
-            self.modules.add(library)  # its own pickle holds its address in memory
+            self.modules.add(library)  # a tensor's own pickle holds its address in memory
             return tuple, ((str(value.dtype), value.detach().cpu().to_dense().double().numpy()),)
-        if library == "numba" and hasattr(value, "py_func"):  # its own holds a random number
+        if library == "numba" and hasattr(value, "py_func"):  # its pickle holds a random number
             self.modules.add(library)
             return tuple, ((value.py_func, repr(value.targetoptions)),)
         if isinstance(value, CodeType):
@@ -104,7 +106,7 @@ class _CanonicalPickler(_Pickler):
 
 
 def _without_docstring(recipe: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Also leaves out the script's own path, which changes with any edit to the script."""
+    """Removes docstrings, line numbers and file paths from the pickle of a class or function."""
     if len(recipe) < 3:
         return recipe
 
@@ -117,14 +119,14 @@ def _without_docstring(recipe: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _instructions(code: CodeType) -> tuple[Any, ...]:
-    """What a function does, without its file, its lines and its docstring."""
+    """Returns what a function does, without its file, its line numbers and its docstring."""
     steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
     arguments = (code.co_argcount, code.co_kwonlyargcount, code.co_varnames)
     return tuple(steps), arguments, code.co_exceptiontable
 
 
 def _imports(code: CodeType) -> Iterator[str]:
-    """The modules that a function imports when it runs."""
+    """Yields the modules that a function imports when it runs."""
     module = ""
     for step in dis.get_instructions(code):
         if step.opname == "IMPORT_NAME":
@@ -134,7 +136,7 @@ def _imports(code: CodeType) -> Iterator[str]:
 
 
 def survey(module: ModuleType, with_code: bool = True) -> dict[Address, tuple[str, Any]]:
-    """A digest and the value of each global of a module, and of each attribute of its classes."""
+    """Returns the digest and the value of each global and each class attribute of a module."""
     found = {}
 
     def visit(owner: Any, address: Address) -> None:
@@ -166,7 +168,7 @@ def _code_of(value: Any) -> CodeType | None:
 
 
 def digest_if_any(value: Any) -> str:
-    """It starts with a question mark if the value's state cannot be seen."""
+    """Returns the value's digest, or "?" and its type if its state cannot be seen."""
     if isinstance(value, ModuleType):
         return value.__name__
     members = value if type(value) is tuple else (value,)
@@ -181,9 +183,9 @@ def digest_if_any(value: Any) -> str:
 def changed_since_import(
     live: dict[Address, tuple[str, Any]], saved: dict[Address, tuple[str, Any]], is_rewritten: bool
 ) -> dict[Address, Any]:
-    """The values in which a live module differs from a fresh import of its file.
+    """Returns the values in which a live module differs from a fresh import of its file.
 
-    Workers run the file, and then set these values. So a function that differs is refused, unless
+    Workers run the file and then set these values. So a function that differs is refused, unless
     the module `is_rewritten` on import, as pytest does to tests.
     """
     changed = {}

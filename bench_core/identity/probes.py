@@ -1,5 +1,8 @@
-"""Reports what Python's audit hook does not: tests for a file, environment variables, imports that
-fail, and the files that torch and HDF5 open from compiled code."""
+"""Reports the events that Python's audit hook does not.
+
+These are tests for a file, reads of environment variables, failed imports, and the files that torch
+and HDF5 open from compiled code.
+"""
 
 import os
 import sys
@@ -35,7 +38,7 @@ class _Environment(os._Environ[str]):
 
 
 def environment_now() -> Mapping[str, str]:
-    """A copy of the environment. It is decoded again only if it has changed."""
+    """Returns a copy of the environment. It is decoded again only if it has changed."""
     if not isinstance(os.environ, os._Environ):  # a test may have put a dict there
         return dict(os.environ)
     return _decoded(tuple(vars(os.environ)["_data"].items()))
@@ -75,7 +78,7 @@ _FILE_TESTS = {
 
 @contextmanager
 def installed(listener: Callable[[str, tuple[Any, ...]], None]) -> Iterator[None]:
-    """Sends these events to `listener` meanwhile, and then leaves Python as it was."""
+    """Sends these events to `listener` until the block ends, and then undoes all changes."""
     with ExitStack() as undo:
         if not _listeners:
             for name, reported in _FILE_TESTS.items():
@@ -92,9 +95,11 @@ def installed(listener: Callable[[str, tuple[Any, ...]], None]) -> Iterator[None
 
 
 def report_compiled_access(library: str) -> None:
-    """Imports torch or h5py, and has it announce the files that it opens. Without that, a
-    checkpoint that a fit saves and loads again would count as an input, and an HDF5 file with a
-    computed name would not. While nobody listens, the library works as it always does."""
+    """Imports torch or h5py, and makes it report the files that it opens.
+
+    Without this, a checkpoint that a fit saves and loads again would count as an input, and an HDF5
+    file with a computed name would not. While there is no listener, the library works as usual.
+    """
     module = import_module(library)
     owner, name = (module, "save") if library == "torch" else (module.File, "__init__")
     original = getattr(owner, name)
@@ -104,7 +109,10 @@ def report_compiled_access(library: str) -> None:
     @wraps(original)
     def reported(first: Any, *arguments: Any, **options: Any) -> Any:
         path = arguments[0] if arguments else options.get("f", options.get("name"))
-        mode = "w" if library == "torch" else (*arguments[1:], options.get("mode", "r"))[0]
+        if library == "torch":
+            mode = "w"
+        else:
+            mode = arguments[1] if len(arguments) > 1 else options.get("mode", "r")
         if _is_path(path):
             _report("open", path, mode, os.O_TRUNC if mode in ("w", "w-", "x") else os.O_RDONLY)
         return original(first, *arguments, **options)

@@ -1,4 +1,4 @@
-"""The inputs of one piece of work, as they are noticed. What the work wrote itself is no input."""
+"""Collects the inputs of one piece of work. What the work wrote itself is not an input."""
 
 import os
 import re
@@ -24,16 +24,16 @@ VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]*")
 
 
 class Recording:
-    """Collects inputs. Paths come in as absolute ones, and `inputs` shortens them."""
+    """The inputs that have been seen so far. Paths are absolute until `inputs` shortens them."""
 
     def __init__(self, environment: Mapping[str, str], outputs: set[str]) -> None:
         self._outputs = outputs  # all that this process has written, such as a log that stays open
         self.folder = Path.cwd()
         self._on_new_input: Callable[[], None] = lambda: None
-        self._environment = environment  # as it was before the work could change it
+        self._environment = environment  # a copy from before the work could change it
         self.seen: Inputs = {}
-        self._guessed: Inputs = {}  # dropped if the work turns out to write them
-        self._adopted: Inputs = {}
+        self._guessed: Inputs = {}  # these are dropped if the work turns out to write them
+        self._adopted: Inputs = {}  # the inputs of the stored values that the work has used
         self._made: set[str] = set()  # files whose whole content the work wrote
         self._extended: set[str] = set()  # logs that it appended to, and folders that it made
         self._appendable: set[str] = set()
@@ -41,7 +41,7 @@ class Recording:
         self._temporary: tuple[str, ...] = ()
         self._given_in_full: set[str] = set()
         self.read_back: set[str] = set()  # files of its own that the work has read
-        self._covered: tuple[str, ...] = ()  # folders that need no look at their single files
+        self._covered: tuple[str, ...] = ()  # folders whose files need not be noted one by one
         self._fixed_places: tuple[str, ...] = ()  # absolute paths that the code spells out
         self._declared = False
 
@@ -56,7 +56,7 @@ class Recording:
             self._on_new_input()
 
     def looked_at(self, kind: str, path: str, guess: bool = False) -> None:
-        """Notes a path's value now. A `guess` is one that the work may only be going to write."""
+        """Notes the present value of a path. A `guess` is dropped if the work writes there."""
         name = f"{kind} {path}"
         if kind == "file" and (path in self._made or path.startswith(self._temporary)):
             self.read_back.add(path)
@@ -68,8 +68,14 @@ class Recording:
         elif name not in self.seen or kind == "file":  # a second reading may find other content
             self.saw(name, current_value(name, self.folder))
 
-    def wrote(self, path: str, whole: bool) -> None:
-        (self._made if whole else self._extended).add(path)
+    def replaced(self, path: str) -> None:
+        """Notes that the work has written the whole content of this file."""
+        self._made.add(path)
+        self._outputs.add(path)
+
+    def extended(self, path: str) -> None:
+        """Notes that the work writes to this file, which may also hold older content."""
+        self._extended.add(path)
         self._outputs.add(path)
 
     def opened_to_append(self, path: str) -> None:
@@ -91,12 +97,15 @@ class Recording:
         self._new_folders.add(path)
 
     def was_given_in_full(self, path: str) -> None:
-        """In a copy of the project, an absolute path may lead to the copy's file or still to this
-        one. So both are inputs, and this one for as long as it exists."""
+        """Notes that the work opened this file by its absolute path.
+
+        In a copy of the project, that path may lead to the copy's file or still to the original. So
+        both count as inputs, and the original counts for as long as it exists.
+        """
         self._given_in_full.add(path)
 
     def cannot_watch(self, action: str) -> None:
-        """The work did something whose inputs are unknown, so its result is never reused."""
+        """Notes an action whose inputs are unknown, so that the result is never reused."""
         self.seen.setdefault(f"unwatched {action}", uuid.uuid4().hex)
 
     def read_variable(self, name: str, named: bool = False) -> None:
@@ -111,13 +120,15 @@ class Recording:
             self._covered += (f"{absolute}/",)
 
     def declare(self, paths: Iterable[str | Path]) -> None:
-        """The author's word that programs and servers bring in nothing but these paths."""
+        """Notes a model's `depends_on`, which promises that unwatched actions read nothing else."""
         self.depends_on(paths)
         self._declared = True
 
     def look_for_names(self, bundle: SourceBundle, parameters: Iterable[object] = ()) -> None:
-        """Compiled code opens files and reads variables unseen. So those that a parameter or a
-        string in the user's source names are taken for inputs."""
+        """Notes the files and variables that a parameter or a string in the user's source names.
+
+        Compiled code could read these without being seen.
+        """
         given = set(_texts(parameters))
         named = {text for text in given | bundle.strings if text.isprintable()}
         self._fixed_places += tuple(text for text in named if text.startswith("/") and text[1:])
@@ -145,6 +156,7 @@ class Recording:
         return os.path.normpath(self.folder / path)
 
     def inputs(self) -> Inputs:
+        """Returns all inputs so far, without those that concern the work's own output."""
         for path in self._appendable - self._made:
             if self._guessed.get(f"file {path}") != current_value(f"file {path}", self.folder):
                 self._extended.add(path)
@@ -158,39 +170,36 @@ class Recording:
                 continue
             if kind == "unwatched" and self._declared:
                 continue
-            is_path = kind in PATH_KINDS or kind == "pattern"
-            found[f"{kind} {self._shortened(subject)}" if is_path else name] = value
-            if (
-                kind == "file"
-                and subject in self._given_in_full
-                and self._shortened(subject) != subject
-            ):
+            if kind not in PATH_KINDS and kind != "pattern":
+                found[name] = value
+                continue
+            short = self._shortened(subject)
+            found[f"{kind} {short}"] = value
+            if kind == "file" and subject in self._given_in_full and short != subject:
                 found[f"original {subject}"] = value
-        differing = {
-            name for name, value in self._adopted.items() if found.get(name, value) != value
-        }
-        return self._adopted | found | dict.fromkeys(differing, UNSTEADY)
+        merged = self._adopted | found
+        for name, value in self._adopted.items():
+            if merged[name] != value:
+                merged[name] = UNSTEADY
+        return merged
 
     def _concerns_own_output(self, kind: str, path: str) -> bool:
-        """Whether the look only prepared a log, or found the next free name such as runs/exp3."""
+        """Returns whether the work looked only to prepare a log, or to find a free name."""
+        numbered = [each for each in self._new_folders if each[-1].isdigit()]  # such as runs/exp3
         if kind == "listing":
-            return any(
-                str(Path(each).parent) == path and each[-1].isdigit() for each in self._new_folders
-            )
+            return any(str(Path(each).parent) == path for each in numbered)
         if kind == "presence" and path[-1].isdigit():
-            stems = (each.rstrip(digits) for each in self._new_folders if each[-1].isdigit())
+            stems = {each.rstrip(digits) for each in numbered}
             return path in self._extended or path.rstrip(digits) in stems
         if kind == "status":
             return path in self._extended or path in self._made
         return kind == "presence" and path in self._extended
 
     def _shortened(self, path: str) -> str:
-        """Relative to the working folder, so that a copy of the project checks its own files."""
-        if path.startswith(self._fixed_places):
+        """Makes a nearby path relative, so that a copy of the project checks its own files."""
+        if path.startswith(self._fixed_places) or not path.startswith(str(self.folder.parent)):
             return path
-        return (
-            os.path.relpath(path, self.folder) if path.startswith(str(self.folder.parent)) else path
-        )
+        return os.path.relpath(path, self.folder)
 
 
 def _holds_any(path: str, written: set[str]) -> bool:

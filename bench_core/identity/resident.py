@@ -1,7 +1,8 @@
-"""Keeps one fit's state out of the next, for a model that is an installed package.
+"""Keeps the state of one fit out of the next, for a model that is an installed package.
 
-Such a package cannot be imported afresh, as a user's loose files are: it may hold compiled code.
-So a worker notes its globals after their import, and puts back those that have changed.
+A user's loose files are imported afresh for each fit. An installed package cannot be, because it
+may hold compiled code. So a worker notes the package's globals after the import, and later puts
+back those that have changed.
 """
 
 import pickle
@@ -14,19 +15,20 @@ from typing import Any
 from bench_core.identity.callers import PLATFORM
 from bench_core.identity.sources import SourceBundle
 
-Address = tuple[str, ...]  # a module's name, perhaps a class's, and an attribute's
+Address = tuple[str, ...]  # the names of a module, of any classes in it, and of an attribute
 _at_import: dict[Address, tuple[str, bytes]] = {}  # each global's digest and pickle
 _noted: set[str] = set()
 hidden_state: set[Address] = set()  # globals such as generators, which only a new worker resets
 
 
 def set_globals(values: dict[Address, Any]) -> None:
+    """Sets each global or class attribute to its value."""
     for (module, *owners, name), value in values.items():
         setattr(reduce(getattr, owners, import_module(module)), name, value)
 
 
 def resident_modules(bundle: SourceBundle) -> list[ModuleType]:
-    """The loaded modules of the model's own installed package, if it has one."""
+    """Returns the loaded modules of the model's own installed package, if it has one."""
     package = bundle.module.partition(".")[0]
     if package not in bundle.libraries or package in PLATFORM:
         return []
@@ -35,7 +37,7 @@ def resident_modules(bundle: SourceBundle) -> list[ModuleType]:
 
 
 def reset_globals(bundle: SourceBundle) -> None:
-    """Only a worker may call this: in a notebook these globals are the user's."""
+    """Puts the package's globals back. Call it only in a worker: a notebook's are the user's."""
     for module in resident_modules(bundle):
         from bench_core.identity.objects import dumps, survey
 
@@ -44,7 +46,8 @@ def reset_globals(bundle: SourceBundle) -> None:
                 try:
                     _at_import[address] = value_digest, dumps(value)
                 except Exception:  # a lock, say, has no state to put back
-                    hidden_state.update([address] if hasattr(value, "__next__") else [])
+                    if hasattr(value, "__next__"):
+                        hidden_state.add(address)
             elif address in _at_import and _at_import[address][0] != value_digest:
                 set_globals({address: pickle.loads(_at_import[address][1])})
         _noted.add(module.__name__)

@@ -1,4 +1,4 @@
-"""The rule for reuse, applied to the caches: an entry keeps the inputs that it was made from."""
+"""Applies the rule for reuse to the caches. Each entry keeps the inputs that it was made from."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -28,7 +28,7 @@ def reused_or_made(
     forced_run: str = "",
     shared: bool = True,
 ) -> Entry[T]:
-    """The cached entry if its inputs are unchanged and its value is `usable`, or else a new one.
+    """Returns the cached entry if its inputs are unchanged and it is `usable`, or makes a new one.
 
     With `forced_run`, only an entry of that same run is reused. A `shared` entry is made by one
     process while the others wait. The work that asks for an entry takes over its inputs.
@@ -52,5 +52,5 @@ def reused_or_made(
                     entry = Entry(make(), watcher.inputs(), forced_run)
                 cache.write(kind, key, entry)
                 return entry
-    watcher.note("adopt", entry.inputs)
+    watcher.adopt(entry.inputs)
     return entry

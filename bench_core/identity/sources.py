@@ -18,10 +18,11 @@ from bench_core.identity import libraries
 from bench_core.identity.libraries import OURS, is_installed
 from bench_core.identity.syntax import Syntax, syntax_of
 
-# These leave the opening of files to Python, where the watcher sees it, or `probes` covers them.
+# These libraries open files through Python, where the watcher sees it, or `probes` covers them.
 OPEN_IN_PYTHON = {"numpy", "scipy", "numba", "torch", "sklearn", "joblib", "pandas", "matplotlib"}
 OPEN_IN_PYTHON |= {"PIL", "h5py", "yaml", "tqdm", "rich", "torchvision", "brian2", "tonic"}
 OPEN_IN_PYTHON |= {"snntorch", "spikingjelly", "norse", "sinabs"}
+# These libraries have no effect on what a model computes.
 PLUMBING = {"annotated_types", "filelock", "platformdirs", "pluggy", "typing_extensions"}
 
 
@@ -31,29 +32,28 @@ class SourceBundle:
 
     module: str
     attribute: str
-    digests: dict[str, str] = field(default_factory=dict)  # by module
-    paths: dict[str, str] = field(default_factory=dict)  # by module
-    shipped: dict[str, bytes] = field(default_factory=dict)  # the text, by module
-    libraries: dict[str, str] = field(default_factory=dict)  # the versions of those it imports
+    digests: dict[str, str] = field(default_factory=dict)  # of each module that is in the key
+    paths: dict[str, str] = field(default_factory=dict)  # the file of each module
+    shipped: dict[str, bytes] = field(default_factory=dict)  # the text of each user's module
+    libraries: dict[str, str] = field(default_factory=dict)  # the version of each imported library
     foreign_calls: set[str] = field(default_factory=set)  # its modules that use ctypes
-    strings: set[str] = field(default_factory=set)  # those in the user's own code
+    strings: set[str] = field(default_factory=set)  # the short strings in the user's own code
     roots: tuple[Path, ...] = ()  # where the user's own modules are looked for
     other_key_parts: dict[str, str] = field(default_factory=dict)
-    pickled: bytes = b""  # an object that no module holds, such as a notebook's
+    pickled: bytes = b""  # an object that cannot be imported, such as one from a notebook
     live_settings: bytes = b""  # globals and class attributes that were changed after the import
-    file: str = ""  # a saved network that stands in place of the code, such as net.nir
+    file: str = ""  # a saved network that is used instead of code, such as net.nir
     wrapper: "SourceBundle | None" = None  # the function that makes a classifier of it
 
     @cached_property
     def key_parts(self) -> dict[str, str]:
-        """Its share of a result's key. A value that starts with # is a digest."""
+        """The parts that it adds to a result's key. A value that starts with # is a digest."""
         ours = {name: value for name, value in self.digests.items() if name.startswith(OURS)}
         theirs = self.digests.keys() - ours.keys()
         parts = {f"source of {name}": f"#{self.digests[name]}" for name in sorted(theirs)}
         if ours:
-            parts["Spikegrid's code" if self.is_built_in else "imported Spikegrid code"] = (
-                f"#{digest(ours)}"
-            )
+            label = "Spikegrid's code" if self.is_built_in else "imported Spikegrid code"
+            parts[label] = f"#{digest(ours)}"
         parts |= {f"version of {name}": value for name, value in self.libraries.items()}
         return parts | self.other_key_parts | (self.wrapper.key_parts if self.wrapper else {})
 
@@ -77,7 +77,7 @@ class SourceBundle:
 
 
 def locate(module: str, roots: Iterable[Path]) -> Path | None:
-    """The file of a module below one of the roots."""
+    """Returns the file of a module below one of the roots."""
     for root in roots:
         stem = f"{root}/{module.replace('.', '/')}"
         for suffix in ("/__init__.py", ".py", *EXTENSION_SUFFIXES):
@@ -87,10 +87,10 @@ def locate(module: str, roots: Iterable[Path]) -> Path | None:
 
 
 def home(package: str) -> list[Path]:
-    """The folder or file that Python would import for a top-level name. A namespace has several."""
+    """Returns the folder or file of a top-level module. A namespace package has several."""
     try:
         spec = find_spec(package)
-    except ValueError:  # imported, but made by hand
+    except ValueError:  # the module is imported but has no spec
         spec = PathFinder.find_spec(package)
     if spec is None:
         return []
@@ -99,29 +99,34 @@ def home(package: str) -> list[Path]:
 
 
 def find_module(name: str) -> Path | None:
-    """The file that Python would import for this module."""
+    """Returns the file that Python would import for this module."""
     return locate(name, (place.parent for place in home(name.partition(".")[0])))
 
 
 def source_syntax(file: Path, content: bytes) -> Syntax:
-    """A compiled extension has only its digest."""
+    """Returns the syntax of a module's file. For a compiled extension, that is only a digest."""
     return syntax_of(content) if file.suffix == ".py" else Syntax(digest(content))
 
 
 def gather(
     module: str, attribute: str, roots: tuple[Path, ...], start: dict[str, Path | None]
 ) -> SourceBundle:
-    """Follows imports from the modules in `start`, whose files are looked up unless given."""
+    """Returns a bundle with the modules in `start`, and with all that they import.
+
+    `start` maps each name to its file, or to `None` if the file is to be looked up.
+    """
     bundle = SourceBundle(module, attribute, roots=roots)
     own_package = module.partition(".")[0]
     entry_files = {file for file in start.values() if file}
-    waiting, seen, computes_names = list(start), set(), False
+    waiting, seen = list(start), set()
+    computes_names = False  # whether any of the user's modules imports by a computed name
     while waiting:
         name = waiting.pop()
         top, parent = name.partition(".")[0], name.rpartition(".")[0]
-        if name in seen or top == "bench_core" or top in PLUMBING or top in bundle.libraries:
-            continue  # `keys.harness_digest` covers the harness
-        if top in sys.stdlib_module_names:
+        if name in seen or top in bundle.libraries:
+            continue
+        # `keys.harness_key_parts` covers the harness and Python itself.
+        if top == "bench_core" or top in sys.stdlib_module_names or top in PLUMBING:
             continue
         seen.add(name)
         file = start.get(name) or _users_file(name, roots, entry_files)
@@ -136,7 +141,8 @@ def gather(
                 continue
             file = locate(name, (place.parent for place in places))
             ship = not installed and top not in OURS
-        waiting += [parent] if parent else []
+        if parent:
+            waiting.append(parent)
         if file:
             content = file.read_bytes()
             syntax = source_syntax(file, content)
@@ -145,7 +151,8 @@ def gather(
             if ship and file.suffix == ".py":
                 bundle.shipped[name] = content
                 bundle.strings.update(syntax.strings)
-                bundle.foreign_calls.update([name] if "ctypes" in syntax.imports else [])
+                if "ctypes" in syntax.imports:
+                    bundle.foreign_calls.add(name)
                 computes_names |= syntax.imports_by_computed_names
     if computes_names and roots:
         _ship_neighbours(bundle, roots[0])
@@ -153,7 +160,7 @@ def gather(
 
 
 def _add_own_package(bundle: SourceBundle, name: str) -> None:
-    """An installed model counts by its whole package, and uses the libraries that it requires."""
+    """Puts an installed model's whole package into the key, with the libraries that it requires."""
     bundle.other_key_parts[f"the package {name}"] = f"#{digest(libraries.content(name))}"
     for required in libraries.requirements(name):
         if (version := libraries.version(required)) != libraries.MISSING:
@@ -164,7 +171,7 @@ def _users_file(name: str, roots: tuple[Path, ...], entry_files: set[Path]) -> P
     top = name.partition(".")[0]
     file = None if top in OURS else locate(name, roots)
     if file in entry_files and any(map(is_installed, home(top))):
-        return None  # snntorch.py importing snntorch means the library
+        return None  # if a file named snntorch.py imports snntorch, it means the library
     return file
 
 
@@ -177,8 +184,10 @@ def _absolute(imports: Iterable[str], package: str) -> Iterator[str]:
 
 
 def _ship_neighbours(bundle: SourceBundle, root: Path) -> None:
-    """An import by a computed name may reach any file nearby. These travel with the bundle but
-    stay out of its key: one that is really imported counts among the result's inputs."""
+    """Ships all nearby files, because an import by a computed name may reach any of them.
+
+    They stay out of the key. A file that is really imported counts among the result's inputs.
+    """
     for file in (*root.glob("*.py"), *root.glob("*/*.py")):
         parts = file.relative_to(root).with_suffix("").parts
         name = ".".join(parts).removesuffix(".__init__")

@@ -1,4 +1,4 @@
-"""What a Python file says, read from its syntax tree without running it."""
+"""Reads facts about a Python file from its syntax tree, without running it."""
 
 import ast
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from typing import NamedTuple
 from bench_core.cache import cached
 from bench_core.files import digest
 
-MAX_STRING = 300  # a longer one is no path
+MAX_STRING = 300  # a longer string is unlikely to be a path
 
 
 class Syntax(NamedTuple):
     digest: str  # comments, docstrings and layout do not change it
-    imports: frozenset[str] = frozenset()  # a relative one starts with its dots
-    strings: frozenset[str] = frozenset()  # which may name files or environment variables
+    imports: frozenset[str] = frozenset()  # a relative import starts with its dots
+    strings: frozenset[str] = frozenset()  # they may name files or environment variables
     imports_by_computed_names: bool = False
     changes_search_path: bool = False
     knows_its_folder: bool = False
@@ -42,7 +42,7 @@ def _read(source: bytes) -> Syntax:
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     imports = frozenset(_imports(nodes))
-    if not names & {"__doc__", "getdoc"}:  # else the code may compute with its docstrings
+    if not names & {"__doc__", "getdoc"}:  # code that reads docstrings may depend on them
         _drop_docstrings(nodes)
     return Syntax(
         digest(ast.dump(tree).encode()),
@@ -55,7 +55,7 @@ def _read(source: bytes) -> Syntax:
 
 
 def _imports(nodes: list[ast.AST]) -> Iterator[str]:
-    """Every name that may be imported as a module, at any depth of the file."""
+    """Yields every name that may be imported as a module, anywhere in the file."""
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -81,7 +81,7 @@ def _does_nothing(statement: ast.AST) -> bool:
 
 
 def _strings(tree: ast.Module) -> Iterator[str]:
-    """The short strings of the file, but for those that only running it as a script reaches."""
+    """Yields the short strings of the file, except those under ``if __name__ == "__main__"``."""
     for statement in tree.body:
         if isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test):
             continue

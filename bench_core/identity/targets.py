@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -19,7 +20,7 @@ from bench_core.identity.syntax import syntax_of
 
 
 def resolve(target: Any) -> SourceBundle:
-    """`target` is ``module:Name``, ``file.py:Name``, or a class, function or object."""
+    """Returns the bundle for ``module:Name``, ``file.py:Name``, or any Python object."""
     if isinstance(target, SourceBundle):
         return target
     if not isinstance(target, str):
@@ -40,7 +41,7 @@ def resolve(target: Any) -> SourceBundle:
 
 
 def of_saved_network(path: Path, wrapper: SourceBundle) -> SourceBundle:
-    """A file such as net.nir, of which the wrapper makes a classifier."""
+    """Returns the bundle for a file such as net.nir, from which the wrapper makes a classifier."""
     file = path.expanduser().absolute()
     if not file.is_file():
         raise UserError(f"There is no file {path}.")
@@ -49,8 +50,11 @@ def of_saved_network(path: Path, wrapper: SourceBundle) -> SourceBundle:
 
 
 def of_file(path: Path, attribute: str, depth: int = 0) -> SourceBundle:
-    """A loose file. It may import what lies beside it, above it in its package, or in the
-    working folder, and what it adds to `sys.path`. It is at least `depth` packages deep."""
+    """Returns the bundle for a Python file that is not installed.
+
+    The file may import what lies beside it, above it in its package, in the working folder, or in a
+    folder that it adds to `sys.path`. It is taken to lie at least `depth` packages deep.
+    """
     file = path.expanduser().resolve()
     if not file.is_file():
         raise UserError(f"There is no file {path}.")
@@ -75,7 +79,7 @@ def _keyed_texts(bundle: SourceBundle) -> list[bytes]:
 
 
 def _added_paths(bundle: SourceBundle) -> list[Path]:
-    """The folders that importing the code puts on `sys.path`."""
+    """Returns the folders that importing the code adds to `sys.path`."""
     before = {*sys.path, *map(str, bundle.roots)}
     with guarded(bundle.paths[bundle.module]), imported(replace(bundle, attribute="")):
         return [Path(entry).resolve() for entry in sys.path if entry not in before]
@@ -114,7 +118,7 @@ def _with_live_settings(bundle: SourceBundle) -> SourceBundle:
     with guarded(bundle.module or "The model"), imported(bundle):
         saved = {name: objects.survey(sys.modules[name]) for name in names if name in sys.modules}
         for name in live.keys() - saved.keys():  # the model imports these only when it runs
-            saved[name] = objects.survey(__import__(name, fromlist=["_"]))
+            saved[name] = objects.survey(import_module(name))
     changed: dict[tuple[str, ...], Any] = {}
     for name in names:
         is_rewritten = "@pytest_ar" in vars(sys.modules[name])

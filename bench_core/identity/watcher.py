@@ -4,48 +4,54 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from bench_core.identity import libraries, probes
-from bench_core.identity.events import JOURNAL, Interpreter
 from bench_core.identity.inputs import Inputs, current_value
+from bench_core.identity.interpreter import JOURNAL, Interpreter
 from bench_core.identity.libraries import OURS, library_of
 from bench_core.identity.recording import Recording
 from bench_core.identity.sources import PLUMBING
 
+Arguments = TypeVarTuple("Arguments")
 _stat = os.stat  # as it is before `probes` wraps it
 
 
 class Watcher:
-    """There is one for the process, since Python's audit hook cannot be removed."""
+    """Receives the events of this process. There is only one, as an audit hook cannot be removed.
+
+    Child processes append what they see to a file, the *journal*, which their worker reads.
+    """
 
     def __init__(self) -> None:
         self.recording: Recording | None = None
-        self.depth = 0  # above 0 while a component's code runs
+        self._depth = 0  # above 0 while a component's code runs
         self.known_sources: set[str] = set()  # the files that the running code's key covers
         self._interpreter: Interpreter | None = None
         self._lasting: Inputs = {}  # seen by code that stays loaded, so it holds for later work too
-        self._libraries: dict[str, str] = {}  # by name: the content, once it has been looked up
+        self._libraries: dict[str, str] = {}  # the digest of each, or "" until it is computed
         self._outputs: set[str] = set()
         self._modules_counted = 0
-        self._journal, self._journal_read, self._is_child = "", 0, False
+        self._journal = ""
+        self._journal_read = 0  # the number of its bytes that have been read
+        self._is_child = False
         self._thread = threading.local()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Collects the inputs of the components that run meanwhile. `inputs` then gives them.
+        """Collects the inputs of the components that run in the block. `inputs` returns them.
 
-        Inside another such block it adds to that one's inputs.
+        Inside another such block, it adds to the inputs of the outer one.
         """
         if self.recording:
             yield
             return
         if not self._interpreter:
             sys.addaudithook(self._notice)
-        if not self._journal:  # a notebook lives long enough to see libraries installed anew
+        if not self._journal:  # in a notebook, libraries may have been reinstalled since
             self._libraries = dict.fromkeys(self._libraries, "")
             self._lasting, self._outputs = {}, set()
         self._interpreter = Interpreter(self)
@@ -56,8 +62,20 @@ class Watcher:
         finally:
             self.recording = None
 
+    @contextmanager
+    def running(self, sources: Iterable[str]) -> Iterator[None]:
+        """Marks a block in which a component's code runs. Its key covers these source files."""
+        known = self.known_sources
+        self.known_sources = known | set(sources)
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            self.known_sources = known
+
     def inputs(self) -> Inputs:
-        """All that the current recording has seen so far."""
+        """Returns all that the current recording has seen so far."""
         assert self.recording
         with self.paused():
             self._read_journal()
@@ -71,7 +89,7 @@ class Watcher:
         return bool(self._journal)
 
     def take_read_back(self) -> Inputs:
-        """The files that the work has written and then read, since this was last asked."""
+        """Returns the files that the work has written and then read, since the last call."""
         assert self.recording
         with self.paused():
             self._read_journal()
@@ -79,33 +97,44 @@ class Watcher:
             return {f"file {path}": current_value(f"file {path}", Path()) for path in paths}
 
     def library_values(self) -> Inputs:
-        """The libraries as this process has loaded them."""
+        """Returns the libraries that this process has loaded, as inputs."""
         known = sorted(self._libraries.items())
         return {f"library {name}": value for name, value in known if value}
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """What this thread does meanwhile is the harness's own business."""
+        """Ignores what this thread does in the block, because that is the harness's own work."""
         before, self._thread.paused = getattr(self._thread, "paused", False), True
         try:
             yield
         finally:
             self._thread.paused = before
 
-    def note(self, method: str, *arguments: Any, lasts: bool = False) -> None:
-        """Calls a method of the current `Recording`, which in a child process is the worker's."""
+    def adopt(self, inputs: Inputs) -> None:
+        """Takes over the inputs of a stored value that the current work uses."""
+        self.note(Recording.adopt, inputs)
+
+    def note(
+        self,
+        method: Callable[[Recording, *Arguments], None],
+        *arguments: *Arguments,
+        lasts: bool = False,
+    ) -> None:
+        """Calls a method of the current `Recording`. A child process leaves that to its worker.
+
+        With `lasts`, any new inputs also count for all later work of this process.
+        """
         if not self.recording:
             return
         with self.paused():
             if self._is_child:
-                with Path(self._journal).open("a", encoding="utf-8") as journal:
-                    journal.write(json.dumps([method, *arguments], default=str) + "\n")
+                self._write_journal(method.__name__, *arguments)
                 return
-            if method == "looked_at":
+            if method is Recording.looked_at:
                 self._read_journal()  # a child may have written what we now read
             seen = self.recording.seen
             before = len(seen)
-            getattr(self.recording, method)(*arguments)
+            method(self.recording, *arguments)
             if lasts and len(seen) > before:
                 self._lasting |= dict(list(seen.items())[before:])
 
@@ -113,11 +142,11 @@ class Watcher:
         is_metadata = "-" in name or name.startswith("_")
         if name and not is_metadata and name not in (*self._libraries, *OURS, *PLUMBING):
             self._libraries[name] = ""
-            if self._is_child:
-                self.note("used_library", name)
+            if self._is_child and self.recording:
+                self._write_journal("used_library", name)
 
     def follow_children(self, journal: str) -> None:
-        """Has the Python processes that start from this one note what they see in a file."""
+        """Makes the Python processes that this one starts write what they see to the journal."""
         self._journal = os.environ[JOURNAL] = journal
         startup = str(Path(__file__).parent / "startup")
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (startup, os.getenv("PYTHONPATH"))))
@@ -125,12 +154,12 @@ class Watcher:
 
     def watch_as_child(self) -> None:
         """Watches this whole process on behalf of the worker that started it."""
-        self._journal, self._is_child, self.depth = os.environ[JOURNAL], True, 1
+        self._journal, self._is_child, self._depth = os.environ[JOURNAL], True, 1
         self._for_life = self.watching()
         self._for_life.__enter__()
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not (self.depth and self.recording and self._interpreter):
+        if not (self._depth and self.recording and self._interpreter):
             return
         handle = self._interpreter.handlers.get(event)
         if handle and not getattr(self._thread, "paused", False):
@@ -147,8 +176,12 @@ class Watcher:
         for name in [name for name, value in self._libraries.items() if not value]:
             self._libraries[name] = libraries.content(name)
 
+    def _write_journal(self, method: str, *arguments: object) -> None:
+        with self.paused(), Path(self._journal).open("a", encoding="utf-8") as journal:
+            journal.write(json.dumps([method, *arguments], default=str) + "\n")
+
     def _read_journal(self) -> None:
-        """A child may serve later tasks from what it has read, so all of that lasts."""
+        """Notes what children have seen. It lasts, as a child may live on and serve later work."""
         if not self._journal or _stat(self._journal).st_size == self._journal_read:
             return
         with Path(self._journal).open("rb") as journal:
@@ -159,7 +192,7 @@ class Watcher:
             if method == "used_library":
                 self.used_library(*arguments)
             else:
-                self.note(method, *arguments, lasts=True)
+                self.note(getattr(Recording, method), *arguments, lasts=True)
 
 
 watcher = Watcher()

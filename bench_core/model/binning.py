@@ -1,4 +1,4 @@
-"""The stage that lets a model for features read spike trains."""
+"""The stage that turns spikes into features, so that any model can read spike data."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -13,16 +13,16 @@ BATCH = 256
 
 @dataclass
 class Binning:
-    """Counts each input's spikes in equal steps of time, and scales the counts to [0, 1].
+    """Counts the spikes of each afferent in equal steps of time, and scales them to [0, 1].
 
     The largest count of the training set becomes 1. A sensor of (channels, height, width) gives
-    maps of (steps × channels, height, width), and any other gives flat rows.
+    maps of (steps × channels, height, width), and any other sensor gives flat rows.
     """
 
     takes: ClassVar = Spikes
     gives: ClassVar = Features
 
-    steps: Annotated[int, Ge(1), Le(10_000), "Steps of time. With 1, only the rates remain."] = 10
+    steps: Annotated[int, Ge(1), Le(10_000), "The number of time steps. 1 keeps only rates."] = 10
     seed: int = 0
 
     def fit(self, data: Spikes, labels: Array) -> None:

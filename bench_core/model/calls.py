@@ -1,8 +1,7 @@
-"""Calls a stage's object: gives it its kind of data, and checks what comes back."""
+"""Calls the object of a stage with the kind of data that it takes, and checks what it returns."""
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -15,12 +14,12 @@ from bench_core.model.stage import Stage
 from bench_core.sdk import Array, Data, Decision, Events, Features, Frames, as_events
 
 T = TypeVar("T")
-COPIED_AT_ONCE = 1 << 22  # values
+COPIED_AT_ONCE = 1 << 22  # the number of values per batch when rows are copied for a plain model
 
 
 @dataclass(frozen=True)
 class Setting:
-    """What holds for every stage of one fit."""
+    """The values that all stages of one fit share."""
 
     seed: int
     device: str
@@ -30,7 +29,7 @@ class Setting:
 
 @dataclass
 class LiveStage:
-    """A stage with its object, which is `model`."""
+    """A stage together with the object that was made from it, which is `model`."""
 
     stage: Stage
     model: Any
@@ -43,17 +42,17 @@ class LiveStage:
         return self.stage.name
 
     def call(self, work: Callable[[], T]) -> tuple[T, float]:
-        """Runs the stage's own code, seeded. Returns its result and its seconds."""
+        """Runs the stage's code with seeded generators. Returns the result and the seconds."""
         process = os.getpid()
         with self.namespace.active():
             try:
                 return timed(self.setting.seed, work)
             finally:
-                if os.getpid() != process:  # the model forked, and its child has come back to us
+                if os.getpid() != process:  # the model forked, and this is its child process
                     os._exit(0)
 
     def feed(self, data: Data) -> Any:
-        """Data as the model wants it. A plain model gets rows of its own, which it may change."""
+        """Returns the data as the model takes it. Without `takes`, that is a writable copy."""
         if not hasattr(self.model, "takes") and isinstance(data, Features):
             rows = np.empty((len(data), data.width), np.float32)
             for place, batch in data.batches(max(COPIED_AT_ONCE // data.width, 1)):
@@ -73,10 +72,14 @@ class LiveStage:
         return result
 
     def fit(self, data: Data, labels: Array) -> float:
-        """Returns its seconds."""
-        return self._invoke("fit", data, labels.copy())[1] if hasattr(self.model, "fit") else 0.0
+        """Fits the stage if it learns, and returns the seconds that this took."""
+        if not hasattr(self.model, "fit"):
+            return 0.0
+        _, seconds = self._invoke("fit", data, labels.copy())
+        return seconds
 
     def transform(self, data: Data) -> tuple[Data, float]:
+        """Returns the stage's output and the seconds that it took."""
         output, seconds = self._invoke("transform", data)
         kind: Any = getattr(self.model, "gives", Features)
         if not isinstance(output, Data) and issubclass(kind, Features):
@@ -89,7 +92,10 @@ class LiveStage:
         return output, seconds
 
     def predict(self, data: Data, with_scores: bool = False) -> tuple[dict[str, Array], float]:
-        """The "predictions", and if the model reports them "silent", "tied" and "scores"."""
+        """Returns arrays by name, and the seconds that predicting took.
+
+        The arrays are "predictions", and also "silent", "tied" and "scores" if the model has them.
+        """
         output, seconds = self._invoke("predict", data)
         arrays = {"predictions": self._labels(output, len(data))}
         scores = None
@@ -103,14 +109,17 @@ class LiveStage:
         return arrays, seconds
 
     def _estimator_scores(self, data: Data) -> Array | None:
-        """The scores of a model in the manner of scikit-learn. They are optional, and untimed."""
+        """Returns the scores of a model with scikit-learn's methods. This is not timed."""
         method = getattr(self.model, "predict_proba", None)
         method = method or getattr(self.model, "decision_function", None)
-        with suppress(Exception):
-            if method:
-                scores = np.asarray(self.call(lambda: method(self.feed(data)))[0], np.float32)
-                return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
-        return None
+        if not method:
+            return None
+        try:
+            output, _ = self.call(lambda: method(self.feed(data)))
+            scores = np.asarray(output, np.float32)
+        except Exception:  # scores are optional, so the predictions count without them
+            return None
+        return np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
 
     def _labels(self, output: Any, count: int) -> Array:
         labels = np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
@@ -118,8 +127,9 @@ class LiveStage:
         if output is None:
             fault = "None"
         elif labels.shape not in ((count,), (count, 1)):
-            scores = labels.shape == (count, self.setting.classes)
-            fault = f"shape {labels.shape}{' (for scores, take argmax(axis=1))' if scores else ''}"
+            fault = f"shape {labels.shape}"
+            if labels.shape == (count, self.setting.classes):
+                fault += " (for scores, take argmax(axis=1))"
         elif labels.dtype.kind == "f" and np.isnan(labels).any():
             fault = "NaN"
         elif strange := set(labels.ravel().tolist()).difference(range(self.setting.classes)):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench_core.errors import UserError, unknown
+from bench_core.hooks import Component, Wrapper
 from bench_core.identity.sources import SourceBundle
 from bench_core.identity.targets import of_saved_network, resolve
 from bench_core.model.stage import Stage
@@ -15,20 +16,23 @@ from bench_core.sdk import Features
 
 
 def is_path(name: str, catalog: Catalog) -> bool:
-    """Whether it names a file or a module, and not something registered."""
+    """Returns whether the name is that of a file or a module, and not a registered one."""
     return ":" in name or name.endswith(".py") or _wrapper_of_file(name, catalog) is not None
 
 
-def _wrapper_of_file(name: str, catalog: Catalog) -> Any:
-    wrappers = catalog.items("wrapper")
-    return next(
-        (each for each in wrappers if each.suffix and name.lower().endswith(each.suffix)), None
-    )
+def _wrapper_of_file(name: str, catalog: Catalog) -> Wrapper | None:
+    for wrapper in catalog.items("wrapper"):
+        if wrapper.suffix and name.lower().endswith(wrapper.suffix):
+            return wrapper
+    return None
 
 
 def make_stage(target: Any, catalog: Catalog) -> Stage:
-    """A stage from a registered name, ``module:Class``, ``file.py:Class``, the file of a saved
-    network, a class or an object."""
+    """Returns the stage for anything that users may give as a component.
+
+    That is a registered name, ``module:Class``, ``file.py:Class``, the file of a saved network, a
+    class or an object.
+    """
     target = str(target) if isinstance(target, Path) else target
     role, about = "", None
     if not isinstance(target, str):
@@ -45,9 +49,9 @@ def make_stage(target: Any, catalog: Catalog) -> Stage:
 
 
 def stage_of(
-    name: str, role: str, bundle: SourceBundle, catalog: Catalog, about: Any = None
+    name: str, role: str, bundle: SourceBundle, catalog: Catalog, about: Component | None = None
 ) -> Stage:
-    """With no `role`, the methods of the class decide it."""
+    """Returns the stage for a bundle. If `role` is empty, the methods of the class decide it."""
     read = signature(name, bundle, catalog.checker)
     if not role and "transform" in read.methods and "predict" not in read.methods:
         role = "extractor" if issubclass(read.gives, Features) else "encoder"
@@ -67,7 +71,7 @@ def stage_of(
 
 
 def valid_values(stage: Stage, parameter: str, values: list[Any], catalog: Catalog) -> list[Any]:
-    """The values as the parameter's annotation wants them, or an error that says why not."""
+    """Returns the values converted to the parameter's annotation, or raises `UserError`."""
     known = stage.signature.parameters
     if parameter not in known and not stage.signature.any_keyword:
         raise unknown(f"parameter of {stage.name}:", parameter, known)

@@ -14,6 +14,7 @@ from bench_core.errors import UnsupportedError
 from bench_core.files import digest
 from bench_core.folders import cache_dir
 from bench_core.identity.inputs import Checker
+from bench_core.identity.recording import Recording
 from bench_core.identity.reuse import reused_or_made
 from bench_core.identity.watcher import watcher
 from bench_core.model import measure
@@ -32,10 +33,11 @@ TRAIN_SCORED = 10_000  # training accuracy is measured on at most this many samp
 
 @dataclass
 class Fitter:
-    """Fits chains for one seed. `announce` hears of each step, and `progress` of its share.
+    """Fits chains for one seed.
 
-    With a `checker`, stages before the classifier are shared with other models through the cache,
-    at their recorded cost, and an interrupted fit can go on.
+    `announce` is called with the name of each step, and `progress` with its finished share. With a
+    `checker`, an interrupted fit can continue, and the stages before the classifier are shared with
+    other models through the cache. A shared stage still counts with the time of its original fit.
     """
 
     setting: Setting
@@ -43,11 +45,14 @@ class Fitter:
     forced_run: str = ""
     announce: Callable[[str], None] = lambda step: None
     progress: Callable[[float], None] = lambda share: None
-    classifier_input: Data | None = None  # of the last fit: its first training samples
+    classifier_input: Data | None = None  # what the last classifier was fitted on, if it is small
 
     def fit_best(self, candidates: dict[str, Chain], samples: Samples, key: str) -> FittedModel:
-        """Of several candidates, the one that does best on samples held out of `samples` is fitted
-        on all of them. Of equals it is the first. `key` stands for the samples and the seed."""
+        """Chooses a candidate on validation samples, and fits it on all of `samples`.
+
+        The validation samples are held out of `samples`. If candidates are equally accurate, the
+        first wins. `key` identifies the samples and the seed.
+        """
         if len(candidates) == 1:
             return self.fit(next(iter(candidates.values())), samples, key)
         clusters = samples.dataset.train.clusters[samples.rows]
@@ -55,13 +60,14 @@ class Fitter:
         if not out.any():
             raise UnsupportedError("selection needs two independent training samples of a class")
         search, seconds = {}, 0.0
-        fitted: dict[str, FittedModel] = {}  # candidates that differ at test time share a fit
+        fitted_key = ""  # neighbouring candidates that differ only at test time share a fit
         for name, chain in candidates.items():
-            same_fit = digest([stage.key_parts(self.setting.device) for stage in chain])
-            if same_fit not in fitted:
-                fitted = {same_fit: self.fit(chain, samples[~out], digest(key, "selection"))}
-                seconds += fitted[same_fit].fit.fit_s
-            model = fitted[same_fit].set_at_test([stage.at_test for stage in chain])
+            chain_key = digest([stage.key_parts(self.setting.device) for stage in chain])
+            if chain_key != fitted_key:
+                model = self.fit(chain, samples[~out], digest(key, "selection"))
+                fitted_key = chain_key
+                seconds += model.fit.fit_s
+            model.set_at_test([stage.at_test for stage in chain])
             outputs = [model.run(each.data(), each.after_stage) for each in samples[out].batches()]
             predictions = np.concatenate([output.arrays["predictions"] for output in outputs])
             search[name] = float(np.mean(predictions == samples.labels[out]))
@@ -73,7 +79,7 @@ class Fitter:
         return best
 
     def fit(self, chain: Chain, samples: Samples, key: str) -> FittedModel:
-        """The model as the fit left it: nothing has been asked of it yet."""
+        """Fits each stage on the output of the one before it. The result has not predicted yet."""
         spec, imports = samples.dataset.spec, Imports()
         stages, costs, total_s = [], [], 0.0
         data = samples.data()
@@ -93,16 +99,23 @@ class Fitter:
         small = len(data) <= TRAIN_SCORED and len(next(samples.batches())) == len(samples)
         self.classifier_input = data if small else None
         del data
-        snapshots = [cost.of(live) for cost, live in zip(costs, stages, strict=True)]
-        about = (spec, samples.dataset.label_values, samples.dataset.pixel_range)
-        fit = Fit(chain, snapshots, self.setting, *about, _probe(samples), fit_s=total_s)
+        fit = Fit(
+            chain,
+            [cost.of(live) for cost, live in zip(costs, stages, strict=True)],
+            self.setting,
+            spec,
+            samples.dataset.label_values,
+            samples.dataset.pixel_range,
+            _probe(samples),
+            fit_s=total_s,
+        )
         return FittedModel(fit, stages)
 
     def _new_stage(
         self, stage: Stage, imports: Imports, data: Data, labels: Array, shape: Any, key: str
     ) -> tuple[LiveStage, Snapshot]:
-        """The fitted stage, and a snapshot that holds only what the fit cost."""
-        watcher.note("look_for_names", stage.bundle, list(stage.values.values()))
+        """Returns the fitted stage, and a snapshot that holds only its time, memory and curves."""
+        watcher.note(Recording.look_for_names, stage.bundle, list(stage.values.values()))
         measure.reset_peak_memory()
         with checkpoint_of(key, start_anew=bool(self.forced_run)) as checkpoint:
             listener = Listener(
@@ -122,12 +135,17 @@ class Fitter:
     def _shared_stage(
         self, stage: Stage, imports: Imports, data: Data, labels: Array, shape: Any, key: str
     ) -> tuple[LiveStage, Snapshot]:
-        """A user's stage counts as shared only if a copy of it transforms a few samples alike."""
+        """Takes the fitted stage from the cache, or fits it and puts it there.
+
+        A user's stage is shared only if a restored copy gives the same output for a few samples.
+        """
         made: list[LiveStage] = []
 
         def probed(live: LiveStage) -> str:
-            few = data[:PROBE_SAMPLES]
-            return "" if stage.bundle.is_built_in else data_digest(live.transform(few)[0])
+            if stage.bundle.is_built_in:
+                return ""
+            output, _ = live.transform(data[:PROBE_SAMPLES])
+            return data_digest(output)
 
         def make() -> tuple[Snapshot, str]:
             live, cost = self._new_stage(stage, imports, data, labels, shape, key)
@@ -147,32 +165,41 @@ class Fitter:
         entry = reused_or_made(
             "stages", key, make, self.checker, usable=is_faithful, forced_run=self.forced_run
         ).value
+        snapshot, _ = entry
         if made and (stage.bundle.is_built_in or not is_faithful(entry)):
-            return made[0], entry[0]
-        return entry[0].restore(stage, self.setting, imports), entry[0]
+            return made[0], snapshot
+        return snapshot.restore(stage, self.setting, imports), snapshot
 
 
 def _probe(samples: Samples) -> Data:
-    return samples[: min(PROBE_SAMPLES, max(PROBE_BYTES // samples.sample_bytes, 2))].data()
+    """Returns the first few samples. They are stored with the fit, so large ones are fewer."""
+    count = max(PROBE_BYTES // samples.sample_bytes, 2)
+    return samples[: min(count, PROBE_SAMPLES)].data()
 
 
 def _transform_all(stage: LiveStage, data: Data, samples: Samples) -> tuple[Data, float]:
-    """A stage's output for the training subset, made by the batch. A large one goes to disk."""
+    """Returns a stage's output for the training subset, and the seconds that it took.
+
+    The stage works on one batch at a time, and a large output is kept on disk.
+    """
     parts, total_s, values = [], 0.0, None
     size = max(min(BATCH_BYTES // samples.sample_bytes, len(data)), 1)
     for rows, batch in data.batches(size):
         output, seconds = stage.transform(batch)
-        output, total_s = samples[rows].after_stage(batch, output), total_s + seconds
+        output = samples[rows].after_stage(batch, output)
+        total_s += seconds
         if isinstance(output, Events) or size == len(data):
             parts.append(output)
             continue
         if values is None:
             values, first = _room_for(len(data), output.values[0]), output[:1]
         values[rows] = output.values
-    return concatenate(parts) if values is None else replace(first, values=values), total_s
+    whole = concatenate(parts) if values is None else replace(first, values=values)
+    return whole, total_s
 
 
 def _room_for(count: int, sample: Array) -> Array:
+    """Returns an empty array for `count` such samples. A large one lies in a temporary file."""
     shape = (count, *sample.shape)
     if count * sample.nbytes <= IN_MEMORY_BYTES:
         return np.empty(shape, np.float32)

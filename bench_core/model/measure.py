@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def seed_globals(seed: int) -> None:
-    """Makes a model that uses the global generators independent of what ran before."""
+    """Seeds the global generators, so that a model does not depend on what ran before it."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
@@ -22,7 +22,10 @@ def seed_globals(seed: int) -> None:
 
 
 def timed(seed: int, work: Callable[[], T]) -> tuple[T, float]:
-    """The seeded work's result, and its seconds without numba's compilation."""
+    """Runs the work with seeded generators, and returns its result and its seconds.
+
+    The time that numba spends compiling is not counted.
+    """
     seed_globals(seed)
     compiling: list[float] = []
     events = sys.modules.get("numba.core.event")
@@ -41,12 +44,12 @@ def reset_peak_memory() -> None:
 
 
 def peak_memory() -> int | None:
-    """The process's largest resident size since the reset."""
+    """Returns the largest resident size of this process since the reset, in bytes."""
     return memory_figure("VmHWM")
 
 
 def memory_figure(name: str) -> int | None:
-    """A line of the process's status, in bytes. Only Linux tells."""
+    """Returns a line of /proc/self/status in bytes, or `None` on systems other than Linux."""
     with suppress(OSError, IndexError):
         after_name = Path("/proc/self/status").read_bytes().partition(f"{name}:".encode())[2]
         return int(after_name.split(maxsplit=1)[0]) * 1024
@@ -54,7 +57,7 @@ def memory_figure(name: str) -> int | None:
 
 
 def peak_gpu_memory() -> int | None:
-    """The most that torch has held on the GPU since the reset, if it uses one."""
+    """Returns the most bytes that torch has held on the GPU since the reset, if it uses a GPU."""
     gpu = _gpu()
     return gpu.max_memory_allocated() if gpu else None
 

@@ -1,9 +1,9 @@
-"""What a fitted model tells of itself beside predictions: its costs, and arrays for figures."""
+"""Collects the costs of a fitted model, its architecture, and the arrays that figures show."""
 
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,18 +17,18 @@ from bench_core.sdk import Array, Costs, Data, Features, as_events
 
 COST_SAMPLES = 100
 MAX_SPIKES_SHOWN = 20_000
-Meters = Sequence[tuple[str, SourceBundle]]  # each with the library that it knows
+Meters = Sequence[tuple[str, SourceBundle]]  # the library and the function of each meter
 log = logging.getLogger("spikegrid")
 
 
 @lru_cache(maxsize=32)
 def cost_rows(count: int) -> Array:
-    """The test samples on which costs are measured, spread evenly. Figures show the first."""
+    """Returns evenly spaced test rows, on which costs are measured. Figures show the first."""
     return np.linspace(0, count - 1, min(count, COST_SAMPLES)).astype(int)
 
 
 def _attempt(stage: LiveStage, what: str, work: Callable[[], Any]) -> Any:
-    """The answer, or `None` if the work fails. The predictions count all the same."""
+    """Returns the result of the work, or `None` if it fails. The predictions stay valid."""
     try:
         return stage.call(work)[0]
     except Exception as error:
@@ -37,6 +37,7 @@ def _attempt(stage: LiveStage, what: str, work: Callable[[], Any]) -> Any:
 
 
 def _optional(stage: LiveStage, method: str, convert: Callable[[Any], Any], *data: Data) -> Any:
+    """Returns the converted result of an optional method, or `None` if it is missing or fails."""
     call = getattr(stage.model, method, None)
     if not callable(call):
         return None
@@ -44,7 +45,7 @@ def _optional(stage: LiveStage, method: str, convert: Callable[[Any], Any], *dat
 
 
 def costs(stage: LiveStage, samples: Data, meters: Meters) -> dict[str, Any]:
-    """The stage's own count, or else that of the first meter that sees it work."""
+    """Returns the stage's own costs, or else those from the first meter that recognises it."""
     if hasattr(stage.model, "costs"):
         return _optional(stage, "costs", _as_numbers, samples) or {}
     verb = getattr(stage.model, "predict" if stage.stage.role == "classifier" else "transform")
@@ -55,7 +56,7 @@ def costs(stage: LiveStage, samples: Data, meters: Meters) -> dict[str, Any]:
         return None if found is None else _as_numbers(found)
 
     for library, meter in meters:
-        if library in sys.modules and (found := _attempt(stage, "costs", lambda m=meter: count(m))):  # type: ignore[misc]
+        if library in sys.modules and (found := _attempt(stage, "costs", partial(count, meter))):
             return found
     return {}
 
@@ -68,12 +69,13 @@ def _as_numbers(found: Costs) -> dict[str, Any]:
 
 
 def architecture(model: FittedModel) -> str:
+    """Returns the layers of all stages that describe theirs, joined by hyphens."""
     described = (_optional(stage, "architecture", str) for stage in model.stages)
     return "-".join(filter(None, described))
 
 
 def figure_arrays(model: FittedModel, stage_inputs: list[Any]) -> dict[str, Array]:
-    """The fit's diagnostics and curves, and the first sample as each stage receives it."""
+    """Returns the diagnostics, the training curves, and the first sample at each stage."""
     arrays: dict[str, Any] = {}
     for stage, snapshot in zip(model.stages, model.fit.snapshots, strict=True):
         arrays |= _optional(stage, "diagnostics", _diagnostics) or {}

@@ -20,7 +20,7 @@ class NotPlainError(TypeError):
 
 
 def copied(value: Any) -> Any:
-    """A deep copy, or `NotPlainError`."""
+    """Returns a deep copy, or raises `NotPlainError`."""
     arrays: dict[str, Array] = {}
     tree = _encode(value, arrays)
     return _decode(tree, {name: array.copy(order="K") for name, array in arrays.items()})
@@ -40,7 +40,7 @@ def loads(content: bytes) -> Any:
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:
-    """A leaf as it is, and anything else as a pair of its type's name and its content."""
+    """Returns a JSON value: a leaf as it is, or else a pair of a type's name and the content."""
     kind = type(value)
     if kind in LEAVES:
         return value

@@ -1,4 +1,4 @@
-"""A fitted stage put aside, and brought back in a fresh import of its code."""
+"""Saves the state of a fitted stage, and restores it in a fresh import of its code."""
 
 import pickle
 from contextlib import suppress
@@ -16,13 +16,13 @@ from bench_core.sdk import Data, Events
 
 
 class Imports:
-    """Fresh imports for one chain. Stages from the same files share one."""
+    """The fresh imports of one chain. Stages from the same files share one import."""
 
     def __init__(self) -> None:
         self._namespaces: dict[tuple[str, ...], Namespace] = {}
 
     def load(self, stage: Stage, setting: Setting) -> tuple[LiveStage, Any]:
-        """A stage that has no object yet, and the class or object that it is to be made of."""
+        """Returns a stage that has no object yet, and the class or object to make it from."""
         files = (
             *sorted(stage.bundle.paths.values()),
             "" if stage.bundle.shipped else stage.bundle.key,
@@ -36,7 +36,7 @@ class Imports:
     def new_stage(
         self, stage: Stage, setting: Setting, shape: tuple[int, ...]
     ) -> tuple[LiveStage, float]:
-        """An unfitted stage, and the seconds that its constructor took."""
+        """Returns an unfitted stage, and the seconds that its constructor took."""
         live, target = self.load(stage, setting)
         live.model, seconds = live.call(
             lambda: stage.build(target, setting.seed, setting.device, shape)
@@ -44,33 +44,37 @@ class Imports:
         return live, seconds
 
     def are_untouched(self) -> bool:
-        """Whether all the user's globals are surely as their import left them."""
+        """Returns whether the user's globals are certain to be as their import left them."""
         return all(namespace.is_untouched() for namespace in self._namespaces.values())
 
 
 @dataclass
 class Snapshot:
-    """A stage as its fit left it, with what that fit cost."""
+    """The state of a stage after its fit, with the time and memory that the fit took.
+
+    The state is in `state` if it is plain data, and else in `pickled`. If it cannot be pickled
+    either, `fault` says why.
+    """
 
     shape: tuple[int, ...]  # what its constructor was given as `image_shape`
-    state: dict[str, Any] | None = None  # as plain data, if it can be
-    pickled: bytes = b""  # otherwise, if it can be
-    fault: str = ""  # otherwise, why it cannot be stored
+    state: dict[str, Any] | None = None
+    pickled: bytes = b""
+    fault: str = ""
     fit_s: float = 0.0
     peak_bytes: int | None = None
     gpu_bytes: int | None = None
     curves: dict[str, dict[float, float]] = field(default_factory=dict)
 
     def of(self, live: LiveStage) -> Self:
-        """A snapshot of the stage as it is now, with the costs of this one.
+        """Returns a snapshot with the stage's present state, and this snapshot's time and memory.
 
         A fit may keep what it learns in the user's globals. Those are then pickled with it.
         """
         model, changed = live.model, live.namespace.changed_globals()
         blank = replace(self, state=None, pickled=b"", fault="")
         with live.namespace.active():
-            with suppress(TypeError, RecursionError):  # it is not plain data
-                if not changed:
+            if not changed:
+                with suppress(TypeError, RecursionError):  # it is not plain data
                     state = model.state() if _keeps_state(model) else vars(model)
                     return replace(blank, state=plain.copied(state))
             from bench_core.identity.objects import dumps
@@ -82,12 +86,13 @@ class Snapshot:
                 return replace(blank, fault=f"it cannot be pickled ({error})")
 
     def restore(self, stage: Stage, setting: Setting, imports: Imports) -> LiveStage:
+        """Returns the stage with a new object that has this state."""
         if self.state is None:
-            live = imports.load(stage, setting)[0]
-            live.model, changed = live.call(lambda: pickle.loads(self.pickled))[0]
+            live, _ = imports.load(stage, setting)
+            (live.model, changed), _ = live.call(lambda: pickle.loads(self.pickled))
             live.call(lambda: set_globals(changed))
             return live
-        live = imports.new_stage(stage, setting, self.shape)[0]
+        live, _ = imports.new_stage(stage, setting, self.shape)
         state = plain.copied(self.state)
         if _keeps_state(live.model):
             live.call(lambda: live.model.load_state(state))

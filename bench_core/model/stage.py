@@ -1,4 +1,4 @@
-"""A component with its parameters, and how a new object is made of it."""
+"""A stage before it is fitted: a component with the values of its parameters."""
 
 import copy
 from contextlib import suppress
@@ -14,20 +14,23 @@ from bench_core.registry.signature import Signature, is_factory
 
 @dataclass(frozen=True)
 class Stage:
+    """One component of a chain. It holds no fitted object, and can be sent to a worker."""
+
     name: str
     role: str  # extractor, encoder or classifier
     bundle: SourceBundle
     signature: Signature
     given: dict[str, Any]  # the parameters that replace defaults
-    about: Component | None = None  # what its plugin says of it, if it is registered
+    about: Component | None = None  # its descriptor, if a plugin has registered it
 
     @cached_property
     def values(self) -> dict[str, Any]:
+        """The value of every parameter, whether it was given or is the default."""
         return {name: p.default for name, p in self.signature.parameters.items()} | self.given
 
     @cached_property
     def at_test(self) -> dict[str, Any]:
-        """The values to set on the fitted stage. A default that is an object is already there."""
+        """The values to set on the fitted stage, except for defaults that are not JSON values."""
         return {
             name: self.values[name]
             for name, p in self.signature.parameters.items()
@@ -43,7 +46,9 @@ class Stage:
 
     @property
     def is_pretrained(self) -> bool:
-        weights = (self.values[n] for n, p in self.signature.parameters.items() if p.pretrained)
+        """Whether the class says so, or a parameter that names saved weights has a value."""
+        parameters = self.signature.parameters
+        weights = [self.values[name] for name in parameters if parameters[name].pretrained]
         return self.signature.pretrained or any(weights)
 
     @property
@@ -51,7 +56,7 @@ class Stage:
         return "device" in self.signature.supplied
 
     def key_parts(self, device: str) -> dict[str, str]:
-        """All that decides its fit."""
+        """Returns the parts of a key that describe the code and the parameters of its fit."""
         parameters = self.signature.parameters
         values = {name: repr(p.default) for name, p in parameters.items() if not p.opaque}
         values |= {name: repr(value) for name, value in self.given_to_fit.items()}
@@ -64,7 +69,7 @@ class Stage:
         }
 
     def build(self, target: Any, seed: int, device: str, shape: tuple[int, ...]) -> Any:
-        """A new, unfitted object of the class, or a copy of the object, that the stage names."""
+        """Returns an unfitted object, by calling `target`, or by copying it if it is an object."""
         offered = {"seed": seed, "random_state": seed, "device": device, "image_shape": shape}
         arguments = self.given_to_fit | {name: offered[name] for name in self.signature.supplied}
         if is_factory(target):
@@ -94,7 +99,7 @@ class Stage:
         )
 
     def _seed_nested_estimators(self, model: Any, seed: int) -> None:
-        """The steps of a scikit-learn pipeline each have a `random_state` of their own."""
+        """Sets the `random_state` of each step of a scikit-learn pipeline."""
         if not (hasattr(model, "get_params") and hasattr(model, "set_params")):
             return
         with suppress(AttributeError, RuntimeError):  # it does not keep scikit-learn's conventions

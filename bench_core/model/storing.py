@@ -1,8 +1,8 @@
-"""A `Fit` as an .npz file of plain data.
+"""Writes a `Fit` as an .npz file of plain data, and reads it again.
 
-The file holds no code, so it can travel with the results. A stage that is no plain data is a
-pickle, which stays in the user's own cache: the file holds only its digest. So does the code of
-the user's own stages.
+The file holds no code, so it is safe to share with the results. A stage that is not plain data is
+pickled into the user's own cache, and so is the code of the user's own stages. The file holds only
+the digests of these.
 """
 
 import json
@@ -29,7 +29,7 @@ from bench_core.model.stage import Chain, Stage
 from bench_core.registry.catalog import STAGES, Catalog
 
 FORMAT = 2
-DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile)
+READ_ERRORS = (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile)
 SIMPLE_FIELDS = (
     "label_values",
     "probe_output",
@@ -83,7 +83,7 @@ def write_fit(fit: Fit, path: Path) -> None:
 
 
 def read_fit(path: Path, candidates: dict[str, Chain] | None = None) -> Fit:
-    """A run gives its own `candidates`. Otherwise the stages are those that the file names."""
+    """Reads a fit. Its chain is one of a run's `candidates`, or is found by the stored names."""
     try:
         content = plain.loads(path.read_bytes())
         if content["format"] > FORMAT:
@@ -102,8 +102,9 @@ def read_fit(path: Path, candidates: dict[str, Chain] | None = None) -> Fit:
             probe=KINDS[spec.kind](**content["probe"]),
             **{name: content[name] for name in SIMPLE_FIELDS},
         )
-    except DAMAGE as error:
-        raise NotStoredError(f"{path} is missing, damaged or no stored model: {error}") from error
+    except READ_ERRORS as error:
+        message = f"{path} is missing, is damaged or is not a stored model: {error}"
+        raise NotStoredError(message) from error
     cache.mark_used(path)
     return fit
 
@@ -134,26 +135,30 @@ def _named_stage(stored: dict[str, Any], catalog: Catalog) -> Stage:
             f"The code of {name} is not in this machine's cache, and stored results never bring "
             "their own. Repeat the `bench run` command here, which will reuse the results."
         )
-    given = json.loads(stored["parameters"]).items()
-    return replace(stage, given={k: valid_values(stage, k, [v], catalog)[0] for k, v in given})
+    given = {}
+    for parameter, value in json.loads(stored["parameters"]).items():
+        (given[parameter],) = valid_values(stage, parameter, [value], catalog)
+    return replace(stage, given=given)
 
 
 def _refuse_other_inputs(fit: Fit, seen: Inputs) -> None:
-    """Loading has read files and variables again, perhaps from another working folder."""
-    known = {MISSING, *fit.inputs.values(), *fit.own_files.values()}
+    """Raises if loading the model has read other files or variables than its fit did.
+
+    The working folder may differ, so a file is also accepted under another name.
+    """
+    known_contents = {MISSING, *fit.inputs.values(), *fit.own_files.values()}
     for name, now in seen.items():
-        is_content = name.startswith(("file ", "source ")) and now not in known
-        is_other = (
-            not name.startswith(("library ", "unwatched ")) and fit.inputs.get(name, now) != now
-        )
-        if is_content or is_other:
+        if name.startswith(("library ", "unwatched ")):
+            continue
+        is_new_content = name.startswith(("file ", "source ")) and now not in known_contents
+        if is_new_content or fit.inputs.get(name, now) != now:
             raise UnfaithfulCopyError(f"{describe_change(name, '', now)} since its fit")
 
 
 def load_fitted_model(path: Path, device: str) -> FittedModel:
     fit = read_fit(path)
     fit.setting = replace(fit.setting, device=device)
-    fit.probe_output.pop("scores", None)  # another processor may round them otherwise
+    fit.probe_output.pop("scores", None)  # another processor may round them differently
     try:
         with watcher.watching():
             fit.verified_copy()

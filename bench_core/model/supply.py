@@ -26,16 +26,17 @@ class ModelSupply:
     imports: Imports
     fault: str = ""  # why the fit cannot be restored, and so cannot be stored
     fit_again: Callable[[], FittedModel] | None = None
-    _is_worn: bool = False
+    _has_changed: bool = False
 
     @classmethod
     def of_stored(cls, fit: Fit, is_built_in: bool) -> Self:
-        """Raises `UnfaithfulCopyError` if the stored fit cannot be trusted."""
+        """Supplies a stored fit, or raises `UnfaithfulCopyError` if it cannot be trusted."""
         imports = Imports()
         return cls(fit, is_built_in, fit.verified_copy(imports), imports)
 
     @classmethod
     def of_new(cls, fit_model: Callable[[], FittedModel], is_built_in: bool) -> Self:
+        """Fits the model, and tests whether a restored copy of it predicts the same."""
         model = fit_model()
         fit, imports = model.fit, Imports()
         watcher.take_read_back()
@@ -50,12 +51,13 @@ class ModelSupply:
         return cls(fit, is_built_in, model, imports, fault, fit_model)
 
     def changes_when_used(self) -> bool:
-        """Whether a model that cannot be restored has stopped repeating its first predictions."""
-        if self.fault and not self._is_worn:
-            self._is_worn = not self.fit.is_repeated_by(self.probed.set_at_test(()))
-        return self._is_worn
+        """Returns whether a model that cannot be restored no longer repeats its predictions."""
+        if self.fault and not self._has_changed:
+            self._has_changed = not self.fit.is_repeated_by(self.probed.set_at_test(()))
+        return self._has_changed
 
     def as_fitted(self) -> FittedModel:
+        """Returns the model for the next test set."""
         if self.changes_when_used() and self.fit_again:
             return self.fit_again()
         if self.is_built_in or self.fault:

@@ -1,1 +1,1 @@
-"""Finds plugins and loads what they name."""
+"""Finds the plugins, and reads the parameters of the components that they register."""

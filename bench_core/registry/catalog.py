@@ -1,4 +1,4 @@
-"""Everything that plugins register, and what went wrong with those that did not."""
+"""Everything that plugins have registered, and the errors of the plugins that failed to load."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -45,17 +45,19 @@ class Entry:
 
     kind: str
     plugin: str
-    item: Any  # the descriptor
+    item: Any  # the descriptor, whose class is DESCRIPTORS[kind]
 
 
 class Catalog:
-    """The installed plugins, and those in the given files. Each loads on its own, so that a
-    broken one stops only the runs that need it."""
+    """The installed plugins, and the plugins in the given files.
+
+    Each plugin loads separately, so a broken one stops only the runs that need it.
+    """
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         self.entries = [Entry("extractor", "harness (spikegrid)", BINS)]
-        self.checker = Checker()  # what has changed, as this command finds it
-        self.broken: dict[str, str] = {}  # the cause, by plugin
+        self.checker = Checker()  # one per command, so that each input is looked at once
+        self.broken: dict[str, str] = {}  # the error message of each plugin that failed to load
         for point in metadata.entry_points(group="spikegrid"):
             plugin = f"{point.name} ({point.dist.name})" if point.dist else point.name
             try:
@@ -80,21 +82,26 @@ class Catalog:
             raise UserError(f"The plugin {plugin} has no function marked with @hookimpl.")
         found = []
         for (kind, descriptor), hook in zip(DESCRIPTORS.items(), valid, strict=True):
-            for item in (item for items in getattr(manager.hook, hook)() for item in items):
-                if not isinstance(item, descriptor):
-                    raise TypeError(f"{hook} must return {descriptor.__name__}s, not {item!r}")
-                found.append(Entry(kind, plugin, _anchored(item, bundle)))
+            for items in getattr(manager.hook, hook)():
+                wanted = f"{hook} must return a list of {descriptor.__name__}s"
+                if not isinstance(items, Iterable):
+                    raise TypeError(f"{wanted}, even if there is only one")
+                for item in items:
+                    if not isinstance(item, descriptor):
+                        raise TypeError(f"{wanted}, and {item!r} is not one")
+                    found.append(Entry(kind, plugin, _anchored(item, bundle)))
         self.entries += found
 
     def names(self, *kinds: str) -> list[str]:
+        """Returns the registered names of these kinds."""
         return [entry.item.name for entry in self.entries if entry.kind in kinds]
 
     def items(self, kind: str) -> list[Any]:
-        """The descriptors of one kind."""
+        """Returns the descriptors of one kind."""
         return [entry.item for entry in self.entries if entry.kind == kind]
 
     def find(self, name: str, *kinds: str) -> Entry:
-        """The one entry of these kinds with that name."""
+        """Returns the entry of these kinds with that name. There must be exactly one."""
         claims = [e for e in self.entries if e.item.name == name and e.kind in kinds]
         if len(claims) > 1:
             raise UserError(_claimed_twice(claims))
@@ -104,14 +111,15 @@ class Catalog:
         return claims[0]
 
     def hint(self) -> str:
-        """What to add to an error about an unknown name."""
+        """Returns the advice that ends an error about an unknown name."""
         return "\n".join(["`bench list` describes them.", *self.broken.values()])
 
     def problems(self) -> list[str]:
-        """The plugins that failed to load, and the names that are claimed twice."""
+        """Returns a message for each plugin that failed to load and each name used twice."""
         claims = defaultdict(list)
         for entry in self.entries:
-            claims["stage" if entry.kind in STAGES else entry.kind, entry.item.name].append(entry)
+            kind = "stage" if entry.kind in STAGES else entry.kind
+            claims[kind, entry.item.name].append(entry)
         twice = [_claimed_twice(group) for group in claims.values() if len(group) > 1]
         return [*self.broken.values(), *twice]
 
@@ -124,17 +132,25 @@ def _claimed_twice(claims: list[Entry]) -> str:
 
 
 def _anchored(item: Any, bundle: SourceBundle | None) -> Any:
-    """Ties a target that a plugin file defines, or names beside itself, to that file."""
+    """Returns the descriptor of a plugin file with a target that any process can import.
+
+    Such a file is not installed. So a target that it defines, or that lies in a file beside it,
+    must say where that file is.
+    """
     target = getattr(item, "target", None)
     if bundle is None or target is None:
         return item
     if isinstance(target, str):
         place, _, attribute = target.rpartition(":")
-        file = bundle.roots[0] / (
-            place if place.endswith(".py") else f"{place.replace('.', '/')}.py"
-        )
+        relative = place if place.endswith(".py") else f"{place.replace('.', '/')}.py"
+        file = bundle.roots[0] / relative
         return replace(item, target=f"{file}:{attribute}") if file.is_file() else item
-    if target.__module__ in bundle.shipped:
-        module, attribute = target.__module__, target.__qualname__
-        return replace(item, target=replace(bundle, module=module, attribute=attribute))
-    return item
+    module, attribute = target.__module__, getattr(target, "__qualname__", "")
+    if module not in bundle.shipped:
+        return item
+    if not attribute or "<" in attribute:
+        raise UserError(
+            f"The target of {item.name} in {bundle.paths[module]} cannot be imported by name. "
+            "Define it with `def` or `class` at the top level of the file."
+        )
+    return replace(item, target=replace(bundle, module=module, attribute=attribute))

@@ -1,6 +1,6 @@
-"""A component's parameters and kinds, read from its class.
+"""Reads the parameters of a component, and the kinds of data that it takes and gives.
 
-The answers are cached, so planning a finished run imports no torch.
+The answers are cached, so that planning a finished run does not need to import torch.
 """
 
 import inspect
@@ -33,8 +33,10 @@ _UNKNOWN = object()
 
 @dataclass(frozen=True)
 class Parameter:
+    """One argument of a component's constructor."""
+
     default: Any = None
-    opaque: bool = False  # its default is no JSON value, and None stands for it
+    opaque: bool = False  # the default is not a JSON value, so `default` holds None
     required: bool = False
     at_test: bool = False
     pretrained: bool = False  # it names saved weights
@@ -43,25 +45,28 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Signature:
+    """What the harness knows about a component without importing it again."""
+
     parameters: dict[str, Parameter]
     supplied: tuple[str, ...]  # the arguments that the harness fills
-    any_keyword: bool
+    any_keyword: bool  # the constructor has **kwargs
     takes: tuple[type, ...]
     gives: type
-    methods: frozenset[str]  # those of VERBS and "costs" that it has
-    ancestors: tuple[str, ...]  # the full names of its class and of those above it
+    methods: frozenset[str]  # which of fit, predict, transform and costs it has
+    ancestors: tuple[str, ...]  # the full names of its class and of all base classes
     pretrained: bool
     augmented: bool
 
 
 def signature(name: str, bundle: SourceBundle, checker: Checker) -> Signature:
+    """Returns the signature of the bundle's target. `name` is used in error messages."""
     return _ask(name, bundle, checker, "signature", _read)
 
 
 def validated(
     name: str, bundle: SourceBundle, checker: Checker, parameter: str, values: list[Any]
 ) -> list[Any]:
-    """The values as the parameter's annotation wants them."""
+    """Returns the values converted to the parameter's annotation, or raises `UserError`."""
 
     def check(target: Any) -> list[Any]:
         from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -83,6 +88,8 @@ def validated(
 def _ask(
     name: str, bundle: SourceBundle, checker: Checker, question: str, answer: Callable[[Any], T]
 ) -> T:
+    """Returns ``answer(target)`` from the cache, or imports the target to compute it."""
+
     def make() -> T:
         with guarded(name), imported(bundle) as target, watcher.paused():
             return answer(target)
@@ -97,7 +104,7 @@ def _own_digest() -> str:
 
 
 def is_factory(target: Any) -> bool:
-    """Whether calling it makes a model. Otherwise it is one, to be copied for each fit."""
+    """Returns whether calling the target makes a model. Otherwise the target is a model itself."""
     if isinstance(target, type):
         return True
     return callable(target) and not any(hasattr(target, name) for name in (*VERBS, "forward"))
@@ -112,14 +119,14 @@ def _hints(target: Any) -> dict[str, Any]:
     plain_class = isinstance(made_by, type) and not hasattr(made_by, "__dataclass_fields__")
     try:
         hints = get_type_hints(made_by.__init__ if plain_class else made_by, include_extras=True)
-    except (NameError, TypeError):  # annotations for the type checker alone
+    except (NameError, TypeError):  # the annotations use names that only a type checker imports
         hints = {}
-    if stated := getattr(made_by, "__signature__", None):  # a wrapper builds its own
-        for name, argument in getattr(stated, "parameters", {}).items():
-            if argument.annotation is not argument.empty and not isinstance(
-                argument.annotation, str
-            ):
-                hints[name] = argument.annotation
+    stated = getattr(made_by, "__signature__", None)  # a wrapper builds its own signature
+    if isinstance(stated, inspect.Signature):
+        for name, argument in stated.parameters.items():
+            hint = argument.annotation
+            if hint is not argument.empty and not isinstance(hint, str):
+                hints[name] = hint
     return hints
 
 
@@ -143,9 +150,9 @@ def _parameter(default: Any, hint: Any) -> Parameter:
 
 
 def _network_made_by(function: FunctionType, hints: dict[str, Any]) -> type | None:
-    """The class of what the function returns, if that is a network with none of a stage's methods.
+    """Returns the class of the function's result, if that is a network without a stage's methods.
 
-    Without a return annotation, the function is tried with its defaults.
+    A function without a return annotation is called with its defaults to find out.
     """
     made = hints.get("return")
     if not isinstance(made, type) and "torch" in sys.modules:
@@ -158,7 +165,8 @@ def _network_made_by(function: FunctionType, hints: dict[str, Any]) -> type | No
 def _read(target: Any) -> Signature:
     arguments = inspect.signature(_constructor(target)).parameters.values()
     named = [a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
-    hints, factory, parameters = _hints(target), is_factory(target), {}
+    hints, factory = _hints(target), is_factory(target)
+    parameters = {}
     for argument in named:
         default = argument.default if factory else getattr(target, argument.name, _UNKNOWN)
         if argument.name not in SUPPLIED:
@@ -167,6 +175,8 @@ def _read(target: Any) -> Signature:
         nested = [name for name in target.get_params() if "__" in name]
         parameters |= dict.fromkeys(nested, Parameter(opaque=True))
     takes = getattr(target, "takes", Features)
+    if not isinstance(takes, tuple):
+        takes = get_args(takes) or (takes,)  # a union such as Spikes, or one kind
     methods = {name for name in (*VERBS, "costs") if hasattr(target, name)}
     own_class = target if isinstance(target, type) else type(target)
     if isinstance(target, FunctionType) and (network := _network_made_by(target, hints)):
@@ -177,7 +187,7 @@ def _read(target: Any) -> Signature:
         parameters,
         supplied=tuple(argument.name for argument in named if argument.name in SUPPLIED),
         any_keyword=any(argument.kind is argument.VAR_KEYWORD for argument in arguments),
-        takes=takes if isinstance(takes, tuple) else get_args(takes) or (takes,),
+        takes=takes,
         gives=getattr(target, "gives", Features),
         methods=frozenset(methods),
         ancestors=tuple(f"{each.__module__}.{each.__qualname__}" for each in own_class.__mro__),

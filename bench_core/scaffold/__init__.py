@@ -21,7 +21,7 @@ FILES = {
 
 
 def write_package(folder: Path) -> Path:
-    """Makes the folder, whose name is the model's."""
+    """Writes a package into a new folder. The model gets the name of the folder."""
     name = folder.name
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
         raise UserError(f"{name!r} cannot name a package. Use letters, digits and hyphens: my-net.")
@@ -38,8 +38,7 @@ def write_package(folder: Path) -> Path:
     words = {"name": name, "package": package, "Class": title}
     for path, template in FILES.items():
         text = (Path(__file__).parent / f"{template}.template").read_text(encoding="utf-8")
-        write_atomic(
-            folder / Template(path).substitute(words), Template(text).substitute(words).encode()
-        )
+        file = folder / Template(path).substitute(words)
+        write_atomic(file, Template(text).substitute(words).encode())
     write_atomic(folder / "src" / package / "py.typed", b"")
     return folder

@@ -15,6 +15,7 @@ from bench_core import FittedModel
 from bench_core.api import stored_results
 from bench_core.errors import UserError
 from bench_core.model import plain
+from bench_core.sdk import Events, Frames
 from tests.core.test_faults import until
 
 MEANS = ["--model", "means.py:Means"]
@@ -286,3 +287,17 @@ def test_plain_data_comes_back_with_its_types(value):
 def test_other_objects_are_not_plain(value):
     with pytest.raises(plain.NotPlainError):
         plain.dumps(value)
+
+
+def test_new_spikes_are_read_on_the_time_scale_of_training(project):
+    labels = np.arange(40) % 2
+    trains = [([10 + 40 * label + row / 10], [0]) for row, label in enumerate(labels)]
+    events = Events.from_trains(trains, (2,), window_ms=100)
+    bench_core.run(models=["means.py:Means"], data=(events, labels), seeds=1, progress=False)
+    model = bench_core.load_model()
+    for window_ms in (55, 100, 500):
+        assert model.predict(Events.from_trains(trains, (2,), window_ms)).tolist() == [*labels]
+    with pytest.raises(UserError, match="a spike at 150 ms"):
+        model.predict(Events.from_trains([([150], [0])], (2,), 200))
+    with pytest.raises(UserError, match=r"sdk\.Events"):
+        model.predict(Frames(np.zeros((1, 10, 2)), 100))

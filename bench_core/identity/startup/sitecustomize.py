@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-# Hand over to the module of this name that we hide, if the machine has one.
+# This file hides any other sitecustomize of the machine, so run that one first.
 sys.path.remove(str(Path(__file__).parent))
 this = sys.modules.pop(__name__)
 try:

@@ -6,7 +6,8 @@ from bench_core.hooks import Component, Model, hookimpl
 @hookimpl
 def bench_classifiers() -> list[Component]:
     summary = "A fixed recurrent LIF network with a linear readout"
-    return [Component("reservoir", summary, "spikegrid_liquid.reservoir:Reservoir")]
+    target = "spikegrid_liquid.reservoir:Reservoir"
+    return [Component("reservoir", summary, target, learning_rule="Ridge regression")]
 
 
 @hookimpl
