@@ -1,6 +1,7 @@
-"""How often equal models show a significant lead, in simulation. It takes about a minute.
+"""Simulates how often one of several equally good models is marked as significantly best.
 
-Each row of a table is simulated afresh: new test samples, some harder than others, and new fits.
+Each row of a table gets new fits and new test samples, of which some are harder than others.
+It takes about a minute.
 """
 
 import numpy as np
@@ -9,7 +10,8 @@ from bench_core.report.statistics.paired import Score, Scores
 from bench_core.report.statistics.ranking import best, leads
 
 ALPHA = 0.05
-# How much a model's errors change from seed to seed, and how much its accuracy does.
+# For each kind of model: the share of samples whose outcome is drawn anew for each seed, and the
+# standard deviation of its expected accuracy over seeds.
 KINDS = {
     "deterministic": (0.0, 0.0),
     "pretrained": (0.0, 0.0),
@@ -24,14 +26,14 @@ def equal_models(
 ) -> list[Scores]:
     """Models with the same expected accuracy, which err on different samples."""
     redrawn, seed_sd = KINDS[kind]
-    ease = 0.1 + 0.8 * rng.beta(4, 1, samples)
+    ease = 0.1 + 0.8 * rng.beta(4, 1, samples)  # each sample's chance of a correct label
     labels = np.ones(samples, bool)
     rivals: list[Scores] = []
     for model in range(models):
         scale = model / (models - 1) if kind == "unlike" else 1.0
-        habits = rng.random(samples)
+        shared = rng.random(samples)  # the draws that all seeds of this model have in common
         fresh = rng.random((seeds, samples)) < redrawn * scale
-        draws = np.where(fresh, rng.random((seeds, samples)), habits)
+        draws = np.where(fresh, rng.random((seeds, samples)), shared)
         correct = draws < ease + rng.normal(0, seed_sd * scale, (seeds, 1))
         rivals.append(
             {
@@ -43,10 +45,12 @@ def equal_models(
 
 
 def false_winner_rate(kind: str, models: int, seeds: int, trials: int, samples: int) -> float:
+    """The share of simulated rows in which the best model has a significant lead."""
     rng, winners = np.random.default_rng(0), 0
     for _ in range(trials):
         rivals = equal_models(rng, kind, models, seeds, samples)
-        top = best([{seed: score.accuracy for seed, score in own.items()} for own in rivals])[0]
+        accuracies = [{seed: score.accuracy for seed, score in rival.items()} for rival in rivals]
+        top = best(accuracies)[0]
         winners += leads(rivals[top], rivals[:top] + rivals[top + 1 :], ALPHA)
     return winners / trials
 

@@ -1,7 +1,7 @@
-"""Compiles the example paper and every built-in suite's LaTeX, and fails on whatever does not fit.
+"""Compiles the example paper and every built-in suite's LaTeX, and fails if something does not fit.
 
 Each is set in IEEEtran, in ACM's acmart and in the one-column article class. The suites' results
-are made up, in each suite's shape, and the reference results are compiled too. The example paper is
+are synthetic, and the reference results are compiled too. The example paper is
 run for real, so it needs SpikingJelly. Give a folder to keep the PDFs.
 It takes about three minutes.
 
@@ -50,6 +50,7 @@ FAULTS = re.compile(
 
 
 def cases() -> Iterator[Results]:
+    """Yields each suite, its reference results, a wide table and a table of awkward names."""
     for name in SUITES:
         yield results(built_in(name), name, base=_data_of(name), stands_for=_data_of(name))
     for path in sorted(reference_folder().glob("*.csv")):
@@ -76,7 +77,7 @@ def _data_of(suite: str) -> str:
 
 
 def faults(folder: Path, job: str) -> list[str]:
-    """What pdflatex complains of, once references and the bibliography are in place."""
+    """Compiles a document, and returns the errors and layout warnings of the last pass."""
     latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", job]
     draft = [latex[0], "-draftmode", *latex[1:]]
     for command in (draft, ["bibtex", job], draft, latex):

@@ -1,7 +1,7 @@
-"""Times the reports of 1,000 and 10,000 made-up cells, as more sizes, models and swept values.
+"""Times the reports of 1,000 and of 10,000 synthetic cells.
 
-Every call starts from the cells, so it includes the tests and the tables. The garbage collector is
-set as `bench` sets it.
+The cells come from more sizes, more models or more swept values. Each timing includes the
+significance tests and the tables. The garbage collector is set as `bench` sets it.
 """
 
 import gc
@@ -34,12 +34,14 @@ SHAPES: dict[str, Callable[[int], Suite]] = {
 
 
 def text(made: Results) -> None:
+    """Makes the terminal table and every text format."""
     report = Report(made)
     show(report, Console(file=io.StringIO(), width=80))
     render.files(report, render.TEXT_FORMATS)
 
 
 def page(made: Results) -> None:
+    """Makes the HTML page and the figures."""
     render.files(Report(made), ["html", "figures"])
 
 

@@ -1,5 +1,8 @@
-"""Writes the reference reports. Given a results folder, it first takes that folder's runs of the
-built-in suites as the new reference results."""
+"""Writes the text reports of the reference results.
+
+Usage: `python -m tools.reference_results [RESULTS_FOLDER ...]`. If you give results folders, their
+runs of the built-in suites first become the new reference results, and their figures are drawn.
+"""
 
 import shutil
 import sys
@@ -21,12 +24,12 @@ BULKY = ("way-", "confusion", "training-", "search-")  # figures committed for o
 
 
 def adopt(suite: str, folder: Path) -> None:
-    """Stores a run's per-seed figures and provenance, and draws its figures from its records."""
+    """Makes a suite's latest run its reference: stores its cells, provenance and figures."""
     store = Store(folder)
     results = collect(latest_run(suite, store), store)
     if wrong := {cell.status for cell in results.cells} - {"ok", "skipped"}:
         sys.exit(f"{suite} has {' and '.join(wrong)} cells.")
-    report = Report(results)
+    report = Report(presented_as(results, current_suite(results, folder, Catalog())))
     write_atomic(RESULTS / f"{suite}.csv", render.files(report, ["csv"])[f"{suite}.csv"])
     write_atomic(RESULTS / f"{suite}.json", results.info.model_dump_json(indent=1).encode() + b"\n")
     shutil.rmtree(REPORTS / f"{suite}-figures", ignore_errors=True)
@@ -47,9 +50,15 @@ def text_reports() -> dict[Path, bytes]:
     return reports
 
 
-if __name__ == "__main__":
-    for folder in map(Path, sys.argv[1:]):
-        for suite in {*Store(folder).suites()} & {*Catalog().names("suite")}:
-            adopt(suite, folder)
+def main(folders: list[Path]) -> None:
+    built_in = Catalog().names("suite")
+    for folder in folders:
+        for suite in Store(folder).suites():
+            if suite in built_in:
+                adopt(suite, folder)
     for path, content in text_reports().items():
         write_atomic(path, content)
+
+
+if __name__ == "__main__":
+    main([Path(argument) for argument in sys.argv[1:]])

@@ -6,7 +6,7 @@ from typing import Any
 from bench_core.errors import UserError, unknown
 from bench_core.registry.catalog import Catalog
 from bench_core.report.tables.measures import MEASURES
-from bench_core.report.tables.methods import keeps
+from bench_core.report.tables.methods import keeps_quote
 from bench_core.report.tables.names import data_names
 from bench_core.report.tables.plugin_measures import named_measures
 from bench_core.report.tables.rows import as_stored
@@ -17,8 +17,8 @@ from bench_core.suite.layout import Published
 def check_layout(info: RunInfo, catalog: Catalog, own_data: bool = True) -> None:
     """Raises `UserError` for an unknown measure, and for a published figure that no table shows.
 
-    `own_data` is false if the command line has replaced the suite's data. Figures for the suite's
-    own data are then left out, which is no fault of the file.
+    `own_data` is false if the command line has replaced the suite's data. The published figures
+    for the suite's own data are then left out without an error.
     """
     valid = [*MEASURES, *catalog.names("measure")]
     for name in named_measures(info.layout):
@@ -35,7 +35,9 @@ def stray_names(info: RunInfo) -> Iterator[str]:
     layout = info.layout
     figures = [figure for source in layout.published for figure in source.figures]
     models = [name for model in info.models for name in (model.name, model.label)]
-    sets = [name for one in info.sets for name in (one.name, one.short, one.variant)]
+    sets = [
+        name for set_info in info.sets for name in (set_info.name, set_info.short, set_info.variant)
+    ]
     known: dict[str, list[Any]] = {
         "model": models + [figure.model for figure in figures],
         "train": sets + [figure.train for figure in figures],
@@ -58,12 +60,14 @@ def stray_names(info: RunInfo) -> Iterator[str]:
 
 
 def _check_source(source: Published, info: RunInfo, catalog: Catalog, own_data: bool) -> None:
-    sets = [one for one in info.sets if source.data in data_names(one)]
+    sets = [set_info for set_info in info.sets if source.data in data_names(set_info)]
     quoted_rows = [figure for figure in source.figures if figure.own_row]
     if not sets:
         misspelt = source.data not in catalog.names("dataset")
         if own_data and not source.optional and (quoted_rows or misspelt):
-            bases = ", ".join(dict.fromkeys(one.stands_for or one.base for one in info.sets))
+            bases = ", ".join(
+                dict.fromkeys(set_info.stands_for or set_info.base for set_info in info.sets)
+            )
             raise UserError(
                 f"No table shows the figures of {source.source!r}: they are for the data "
                 f"{source.data!r}, and the suite runs on {bases}. Correct `data` under "
@@ -74,7 +78,7 @@ def _check_source(source: Published, info: RunInfo, catalog: Catalog, own_data: 
     swept = {model.name for model in info.models if model.swept and not model.overridden}
     quoted_rows += [figure for figure in source.figures if figure.model in swept]
     for figure in quoted_rows if comparisons else ():
-        if not any(keeps(table.only, figure, sets[0]) for table in comparisons):
+        if not any(keeps_quote(table.only, figure, sets[0]) for table in comparisons):
             raise UserError(
                 f"No table shows the figure of {figure.model!r} from {source.source!r}: the `only` "
                 "of each comparison leaves it out. Add it to one of them, or remove the figure."

@@ -12,11 +12,11 @@ Condition = tuple[str, str, int]
 
 
 def joined(name: str, parts: Sequence[tuple[str, Results]]) -> Results:
-    """One set of results from several, each with a word that says where it is from.
+    """Joins several results into one. Each part is a pair of its origin and its results.
 
-    The first has the title and the layout. The others add their published figures and their names
-    for models and data. A model that two parts have measured differently is kept apart, under a
-    name that says where it is from.
+    The first part gives the title and the layout. The others add their published figures and their
+    names for models and data. If two parts have different models of the same name, the later model
+    gets its origin in brackets after its name.
     """
     models: dict[str, ModelInfo] = {}
     sets: dict[str, SetInfo] = {}
@@ -28,8 +28,8 @@ def joined(name: str, parts: Sequence[tuple[str, Results]]) -> Results:
         part = _renamed(part, _clashing_names(part, models, cells), origin)
         for model in part.info.models:
             models.setdefault(model.label, model)
-        for one in part.info.sets:
-            sets.setdefault(one.name, one)
+        for set_info in part.info.sets:
+            sets.setdefault(set_info.name, set_info)
         for cell in part.cells:
             known = cells.get(_key(cell))
             if known is None or (known.status != "ok" and cell.status == "ok"):
@@ -56,17 +56,17 @@ def _key(cell: Cell) -> tuple[str, Condition, int]:
 
 
 def _check_data(origin: str, part: Results, sets: dict[str, SetInfo], cells: list[Cell]) -> None:
-    """Refuses two different data sets of one name, whose figures would seem comparable."""
+    """Refuses two different data sets of one name, whose results would seem comparable."""
     tested = {cell.test_set: cell for cell in cells if cell.status == "ok"}
     theirs = {cell.test_set: cell for cell in part.cells if cell.status == "ok"}
-    for one in part.info.sets:
-        differs = one.name in sets and sets[one.name].classes != one.classes
-        if one.name in tested and one.name in theirs:
-            differs = differs or _labels(tested[one.name]) != _labels(theirs[one.name])
+    for set_info in part.info.sets:
+        differs = set_info.name in sets and sets[set_info.name].classes != set_info.classes
+        if set_info.name in tested and set_info.name in theirs:
+            differs = differs or _labels(tested[set_info.name]) != _labels(theirs[set_info.name])
         if differs:
             raise UserError(
-                f"The data {one.name!r} of {origin} has other classes or test samples than the "
-                "data of that name in the results before it, so they cannot share a table."
+                f"The data {set_info.name!r} of {origin} has other classes or test samples than "
+                "the data of that name in the results before it, so they cannot share a table."
             )
 
 
@@ -77,9 +77,10 @@ def _labels(cell: Cell) -> tuple[int | None, list[int]]:
 def _clashing_names(
     part: Results, models: dict[str, ModelInfo], cells: dict[tuple[str, Condition, int], Cell]
 ) -> set[str]:
-    """The part's models that may not be the known models of the same name.
+    """The names of the part's models that may differ from earlier models of the same name.
 
-    In a condition that both have, they count as the same only if they share a seed and agree on it.
+    Two models count as the same only if, in each condition that both have, they share a seed and
+    have the same accuracy for it.
     """
     name_of = {model.label: model.name for model in part.info.models}
     clashing = set()

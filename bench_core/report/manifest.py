@@ -10,7 +10,7 @@ from bench_core.files import digest, write_atomic
 from bench_core.report.formats import FORMATS
 
 
-class Written(NamedTuple):
+class WrittenFiles(NamedTuple):
     """The files of one format."""
 
     stamp: str  # a digest of the results and the layout that they show
@@ -23,20 +23,23 @@ class Manifest:
     def __init__(self, folder: Path, stem: str) -> None:
         self.folder, self.stem = folder, stem
         self._path = folder / f".{stem}.written"
-        self.formats: dict[str, Written] = {}
+        self.formats: dict[str, WrittenFiles] = {}
         try:
             stored = json.loads(self._path.read_bytes())
             for name in FORMATS:
                 if name in stored:
-                    self.formats[name] = Written(stored[name][0], dict(stored[name][1]))
+                    self.formats[name] = WrittenFiles(stored[name][0], dict(stored[name][1]))
         except (OSError, ValueError, TypeError, LookupError):
             self.formats = {}
             for name, path in self._recognised():
-                digests = self.formats.setdefault(name, Written("", {})).digests
+                digests = self.formats.setdefault(name, WrittenFiles("", {})).digests
                 digests[str(path.relative_to(folder))] = digest(_content(path))
 
     def _recognised(self) -> Iterator[tuple[str, Path]]:
-        """Our files that a run does not rewrite anyway, in a folder that has lost its manifest."""
+        """Finds our HTML, JSON and figure files by their content, if the manifest is missing.
+
+        Otherwise they would go on showing old results. Every run writes the other formats anyway.
+        """
         page, document = self.folder / f"{self.stem}.html", self.folder / f"{self.stem}.json"
         if _holds(page, b'<h2 id="provenance">Provenance</h2>\n<dl>\n<dt>suite</dt>'):
             yield "html", page
@@ -50,7 +53,7 @@ class Manifest:
 
     def untouched(self, format_name: str) -> dict[str, str]:
         """The files of a format that are still as we wrote them, with their digests."""
-        written = self.formats.get(format_name, Written("", {}))
+        written = self.formats.get(format_name, WrittenFiles("", {}))
         untouched = {}
         for file, stored in written.digests.items():
             path = self.folder / file
@@ -64,7 +67,7 @@ class Manifest:
 
 
 def _content(path: Path) -> bytes:
-    """The bytes of a file, or none if it cannot be read."""
+    """The bytes of a file. They are empty if it cannot be read."""
     with suppress(OSError):
         if path.is_file():
             return path.read_bytes()

@@ -1,4 +1,4 @@
-"""Writes a run's reports into the reports folder, and keeps older ones in step with them."""
+"""Writes a run's reports into the reports folder, and updates the older reports there."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bench_core.files import digest, require_writable, write_atomic
 from bench_core.report import formats as render
-from bench_core.report.manifest import Manifest, Written
+from bench_core.report.manifest import Manifest, WrittenFiles
 from bench_core.store.reference import protect
 from bench_core.store.results import Results
 
@@ -39,7 +39,7 @@ def write_reports(
 
 
 def write(report: "Report", folder: str | Path, formats: Iterable[str]) -> dict[Path, bytes]:
-    """Writes these formats, and then every other that the folder holds for older results.
+    """Writes these formats, and updates the other formats that the folder has from older results.
 
     Our files that the results no longer give are removed. A file that a user added is never
     touched, and one that a user edited is replaced only if its format is asked for.
@@ -61,7 +61,8 @@ def write(report: "Report", folder: str | Path, formats: Iterable[str]) -> dict[
             continue
         files = csv if name == "csv" else render.files(report, [name])
         if name not in asked:
-            files = {f: c for f, c in files.items() if f in ours or not (folder / f).exists()}
+            edited = {file for file in files if file not in ours and (folder / file).exists()}
+            files = {file: content for file, content in files.items() if file not in edited}
         digests = {file: digest(content) for file, content in files.items()}
         for file, content in files.items():
             if ours.get(file) != digests[file]:
@@ -69,6 +70,6 @@ def write(report: "Report", folder: str | Path, formats: Iterable[str]) -> dict[
             written[folder / file] = content
         for file in ours.keys() - files.keys():
             (folder / file).unlink(missing_ok=True)
-        manifest.formats[name] = Written(stamp, digests)
+        manifest.formats[name] = WrittenFiles(stamp, digests)
     manifest.save()
     return written

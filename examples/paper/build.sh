@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs what is missing of the study, writes its reports, and makes paper.pdf.
+# Computes the missing results of the study, writes its reports, and makes paper.pdf.
 set -e
 cd "$(dirname "$0")"
 

@@ -1,4 +1,4 @@
-"""A SpikingJelly network, written as usual. It knows nothing of Spikegrid."""
+"""A SpikingJelly network, written as usual. It does not import Spikegrid."""
 
 from typing import Literal
 

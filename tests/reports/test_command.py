@@ -70,7 +70,7 @@ def test_a_plugins_measure_is_computed_only_if_the_user_names_its_file(user):
     expected = f1_score(predictions.label, predictions.prediction, average="macro")
     assert float(user.rows("study")[0]["macro_f1"]) == pytest.approx(expected)
     Path("plugin-ran").unlink()
-    assert "No plugin gives the measure macro_f1" in markdown(user, "--suite", "study")
+    assert "No plugin provides the measure macro_f1" in markdown(user, "--suite", "study")
     assert not Path("plugin-ran").exists()
     assert "Macro F1" in markdown(user, "--suite", "study.toml")
     assert "Macro F1" in markdown(user, "--suite", "study", "--plugin", "f1.py")

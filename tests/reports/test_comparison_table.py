@@ -40,7 +40,7 @@ def test_quoted_rows_stand_beside_measured_ones_at_their_own_size():
     *_, accuracy, energy = table.rows[0].entries
     assert (accuracy.text, accuracy.spread, accuracy.bold) == ("99.25", "0.10", False)
     assert energy.text == "1.84 µJ"
-    assert marked(table, accuracy) == ["Chosen on the test set."]
+    assert marked(table, accuracy) == ["The authors chose the epoch or parameters on the test set."]
     assert marked(table, table.rows[0].labels[0]) == ["Quoted from A paper, Table 1."]
     assert entries(table)["b", "Test accuracy (%)"].bold
     files = rendered(made, ["latex", "markdown"])

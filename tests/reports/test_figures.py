@@ -102,7 +102,7 @@ def test_a_model_without_operation_counts_is_named_and_not_drawn_at_zero():
     made.cells[2].costs = type(made.cells[2].costs)()
     _, caption, figure = next(tradeoffs.draw(SeedGroups(made)))
     assert len(figure.axes[0].containers) == 2
-    assert caption.endswith("without a count: c.")
+    assert caption.endswith("the cost is unknown or zero: c.")
 
 
 @pytest.mark.parametrize("shape", [(6, 4, 4), (7,), None])
@@ -198,3 +198,39 @@ def test_each_data_set_has_its_own_search_and_confusion_matrix():
     assert list(drawn(training.searches, made)) == ["search-a-mnist", "search-a-kmnist"]
     *plots, _ = drawn(matrices.confusions, made)["confusion"].axes
     assert [plot.get_title().split(", ")[-1] for plot in plots] == ["mnist", "kmnist"]
+
+
+def test_thirteen_models_share_one_figure_of_energy():
+    made = results(Suite(models=[f"model-{number}" for number in range(13)], seeds=1))
+    figures = drawn(tradeoffs.draw, made)
+    assert list(figures) == ["operations", "energy"]
+    markers = [container.lines[0] for container in figures["energy"].axes[0].containers]
+    assert len({(line.get_color(), line.get_marker()) for line in markers}) == 13
+
+
+def test_a_training_curve_of_one_epoch_gives_way_to_that_of_a_smaller_size():
+    made = results(Suite(models=["a"], sizes=[10, 20], seeds=1))
+    made.cells[1].arrays["log/loss"] = np.array([[1], [4.0]])
+    assert drawn(training.curves, made) == {}
+    made.cells[0].arrays["log/loss"] = np.array([[1, 2], [6.0, 3.0]])
+    ((_, caption, figure),) = training.curves(SeedGroups(made))
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[1, 6], [2, 3]]
+    assert "10 training images" in caption
+
+
+@pytest.mark.parametrize(
+    ("steps", "scale"), [([5, 7, 10, 15, 25, 100], "log"), ([5, 10, 20, 35, 50], "linear")]
+)
+def test_the_axis_is_logarithmic_if_its_labels_need_that(steps, scale):
+    made = results(Suite(models=["a"], set={"a.steps": steps}))
+    (plot,) = drawn(curves.draw, made)["sweep-a-steps"].axes
+    assert plot.get_xscale() == scale
+    assert [label.get_text() for label in plot.get_xticklabels()] == list(map(str, steps))
+
+
+def test_a_sweep_of_several_parameters_gets_panels_in_place_of_too_many_lines():
+    made = results(Suite(models=MARGINS.models, seeds=1, set=MARGINS.set))
+    plots = drawn(curves.draw, made)["sweep-cell-branches"].axes
+    assert [len(plot.lines) for plot in plots] == [5] * 4
+    shown = sorted(y for plot in plots for line in plot.lines for y in line.get_ydata())
+    assert shown == pytest.approx(sorted(100 * cell.accuracy for cell in made.cells))

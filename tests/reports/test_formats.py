@@ -97,7 +97,7 @@ def test_markdown_shows_names_as_typed(name):
 
 @given(st.text())
 def test_latex_source_is_ascii_with_no_live_special_character(text):
-    for source in (tex.escape(text), tex.flowing(text, 3)):
+    for source in (tex.escape(text), tex.escape_paragraph(text, 3)):
         assert source.isascii()
         bare = re.sub(r"\$(\\[A-Za-z]+|-)\$|\\[^A-Za-z]|\\[A-Za-z]+", "", source)
         assert not set(bare) & set("\\$&%#_^~<>|\n")
@@ -171,10 +171,13 @@ def test_each_table_has_a_file_with_its_float_and_one_without():
     for name, table in tables(made).items():
         floating = files[f"demo-tables/{name}.tex"].decode()
         bare = files[f"demo-tables/bare/{name}.tex"].decode()
-        assert f"\\caption{{{tex.flowing(table.caption)}}}\\label{{tab:demo-{name}}}" in floating
+        assert (
+            f"\\caption{{{tex.escape_paragraph(table.caption)}}}\\label{{tab:demo-{name}}}"
+            in floating
+        )
         assert floating.partition("\n")[2] in files["demo.tex"].decode()
         assert "\\caption" not in bare
-        assert bare.index("\\bottomrule") < bare.index(tex.flowing(table.description))
+        assert bare.index("\\bottomrule") < bare.index(tex.escape_paragraph(table.description))
 
 
 def test_the_macro_has_each_number_as_its_table_shows_it():

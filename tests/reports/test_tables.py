@@ -14,7 +14,7 @@ from bench_core.report.tables.comparison import ONE_SEED, SHARED_SEEDS
 from bench_core.report.tables.energy import WITHOUT_UPDATES
 from bench_core.report.tables.measures import MEASURES
 from bench_core.report.tables.report import Report
-from bench_core.report.tables.units import rough, scaled
+from bench_core.report.tables.units import three_digits, with_prefix
 from bench_core.sdk import Costs
 from bench_core.store.results import Cell
 from bench_core.suite.layout import Layout
@@ -158,7 +158,7 @@ def test_marks_on_models_and_on_overlap():
         ["Trained on augmented data."],
     ]
     assert [marked(table, row.entries[0]) for row in table.rows[:2]] == [
-        ["The training subset also holds 0 to 12 of the 1,000 test images."],
+        ["0 to 12 of the 1,000 test images also occur in the training subset."],
         [],
     ]
 
@@ -236,7 +236,7 @@ def test_verdicts(accuracy, verdict, arrow):
     row = [entries(found["reproduction"])[*place, x].text for x in ("paper", "interval", "verdict")]
     papers = [f.accuracy for f in made.info.layout.published[0].figures if f.size == 1000]
     distance = np.mean(np.abs(np.array(papers) - 100 * accuracy))
-    assert f"distance from the paper is {distance:.1f} points" in found["reproduction"].description
+    assert f"distance from the paper is {distance:.1f} percent" in found["reproduction"].description
     assert row == ["87.00", "81.6–91.0", verdict]
     assert entries(found["main"])[*place, "measured"].arrow == arrow
     assert "mnist+bg: The backgrounds of bg are generated here." in notes(found["reproduction"])
@@ -269,14 +269,14 @@ def test_an_added_model_is_a_column_and_a_changed_one_loses_its_published_figure
         ("csnn", "measured"),
         ("MyNet", "measured"),
     ]
-    for text in ("tempotron.epochs = 1", "net.test = poisson", "figures of csnn are left out"):
+    for text in ("tempotron.epochs = 1", "net.test = poisson", "values of csnn are left out"):
         assert text in notes(table)
 
 
 def test_a_swept_parameter_can_be_what_competes():
     found = tables(results(MARGINS))
     assert (len(found["main"].rows), len(found["main"].columns)) == (15, 4)
-    assert found["differences"].title.endswith("minus that of rule=step")
+    assert found["differences"].title.endswith("minus that of rule=step (percentage points)")
     assert len(entries(found["differences"])) == 15 * 2 * 2
 
 
@@ -291,7 +291,7 @@ def test_costs_are_derived_or_unknown_and_never_a_false_zero():
         ["unknown"] * 3,
     ]
     assert marked(activity, activity.rows[0].entries[-1]) == [WITHOUT_UPDATES]
-    for words in ("4.6 pJ", "45 nm", "Horowitz 2014", "the same at every step counts once"):
+    for words in ("4.6 pJ", "45 nm", "Horowitz 2014", "time step, its work is counted once"):
         assert words in notes(activity)
 
 
@@ -328,7 +328,7 @@ def test_a_baseline_that_is_swept_is_its_first_setting():
     made = results(Suite(models=["a", "b"], set={"a.w": [1, 2]}, report={"baseline": "a"}))
     made.cells.sort(key=lambda cell: cell.model != "b")
     table = tables(made)["differences"]
-    assert table.title.endswith("minus that of a (w=1)")
+    assert table.title.endswith("minus that of a (w=1) (percentage points)")
     assert "no results" not in notes(table)
 
 
@@ -336,7 +336,7 @@ def test_the_first_model_stays_the_baseline_unless_it_has_no_result_at_all():
     made = results(Suite(models=["a", "b", "c"], sizes=[10, 20], seeds=1, report={"baseline": "a"}))
     unnamed = replace(made, info=made.info.model_copy(update={"layout": Layout()}))
     made.cells[0].status = "failed"
-    assert tables(unnamed)["differences"].title.endswith("minus that of a")
+    assert tables(unnamed)["differences"].title.endswith("minus that of a (percentage points)")
     made.cells[1].status = "failed"
     assert "The baseline a has no results." in notes(tables(made)["differences"])
 
@@ -352,8 +352,8 @@ def test_selected_values_are_reported():
 
 @given(st.floats(1e-6, 1e11))
 def test_rounded_numbers_keep_three_digits(value):
-    assert float(rough(value).replace(",", "")) == pytest.approx(value, rel=5.1e-3)
-    text = scaled(value).replace("k", "e3").replace("M", "e6").replace("G", "e9")
+    assert float(three_digits(value).replace(",", "")) == pytest.approx(value, rel=5.1e-3)
+    text = with_prefix(value).replace("k", "e3").replace("M", "e6").replace("G", "e9")
     assert np.isclose(float(text), value, rtol=5.1e-3, atol=0)
 
 
@@ -413,7 +413,7 @@ def test_a_note_says_that_published_figures_for_other_data_are_left_out():
     figure = {"model": "a", "size": 1000, "accuracy": 90}
     source = {"source": "Paper", "data": "kmnist", "figures": [figure]}
     made = results(Suite(models=["a"], report={"published": [source]}))
-    assert "figures for kmnist do not apply" in notes(tables(made)["main"])
+    assert "values for kmnist do not apply" in notes(tables(made)["main"])
 
 
 def test_the_reproduction_of_one_model_puts_no_percent_sign_on_counts_and_words():
@@ -427,3 +427,10 @@ def test_a_model_that_no_declared_table_shows_is_printed_anyway(shown, printed):
     made = results(Suite(models=["a", "added"], report={"table": [{"only": {"model": shown}}]}))
     names = [(table.name, table.main) for table in Report(made).tables]
     assert [pair for pair in names if "accuracy" in pair[0]] == [("accuracy", printed)]
+
+
+def test_a_published_training_accuracy_keeps_its_decimals():
+    figure = {"model": "a", "size": 1000, "accuracy": 78.5, "train_accuracy": 84.97}
+    source = {"source": "Paper", "data": "mnist", "figures": [figure]}
+    table = tables(results(Suite(models=["a"], report={"published": [source]})))["training"]
+    assert entries(table)["a", "paper"].text == "84.97"

@@ -25,14 +25,18 @@ KINDS = (
 
 @contextmanager
 def _styled() -> Iterator[None]:
-    """Our style, whatever the user's own matplotlib settings are."""
+    """Applies our style in place of the user's own matplotlib settings."""
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
 class Picture:
-    """A finished figure. It is laid out once, as saving it with a layout would draw it twice."""
+    """A finished figure, with its name, its caption and its PNG file.
+
+    Its layout is computed once and then fixed. Otherwise matplotlib would draw the figure twice
+    each time that it is saved.
+    """
 
     def __init__(self, drawing: Drawing) -> None:
         self.name, self.caption, self._figure = drawing

@@ -1,4 +1,4 @@
-"""A labelled contact sheet of images."""
+"""A sheet of labelled images, which `bench data show` draws for image data."""
 
 import io
 import math

@@ -38,24 +38,24 @@ def _write(plot: Axes, row: int, column: int, text: str, percent: float, size: f
 def heat_maps(grid: SeedGroups) -> Iterator[Drawing]:
     """A panel for each model and size."""
     dimensions = Dimensions(grid, [])
-    trains, tests = (
-        sorted({dimensions.value(g, side) for g in grid.groups}) for side in ("train", "test")
-    )
-    if len(trains) < 2 or grid.matched or not any(group.ok for group in grid.groups):
+    trains = sorted({dimensions.value(group, "train") for group in grid.groups})
+    tests = sorted({dimensions.value(group, "test") for group in grid.groups})
+    if len(trains) < 2 or grid.matched or not grid.finished:
         return
     fits = grouped(grid.groups, lambda group: (group.model.label, group.size))
-    shown = [own for own in fits.values() if any(group.ok for group in own)]
-    sizes = len({own[0].size for own in shown})
-    side = min(3.0, max(1.0, 0.3 * max(len(trains), len(tests))))
+    shown = [members for members in fits.values() if any(group.ok for group in members)]
+    sizes = len({members[0].size for members in shown})
+    side = min(3.0, max(1.0, 0.3 * max(len(trains), len(tests))))  # of a panel, in inches
     fitting = int(6 / side)
+    # A row has all the sizes of one model. With many models, it has those of several.
     side_by_side = 1 if sizes > 1 and len(shown) <= 4 * sizes else max(1, fitting // sizes)
     across = min(fitting, side_by_side * sizes)
     for name, part, page in style.pages("heat-maps", shown, across * int(5 / side)):
         size = (side + 0.3, side + 0.45)
         figure, plots = style.panels(len(page), across, size)
-        for index, (plot, own) in enumerate(zip(plots, page, strict=True)):
+        for index, (plot, members) in enumerate(zip(plots, page, strict=True)):
             percent = np.full((len(trains), len(tests)), np.nan)
-            for group in own:
+            for group in members:
                 at = (
                     trains.index(dimensions.value(group, "train")),
                     tests.index(dimensions.value(group, "test")),
@@ -65,21 +65,21 @@ def heat_maps(grid: SeedGroups) -> Iterator[Drawing]:
                 if max(percent.shape) <= MAX_LABELLED:
                     text = f"{stats[0]:.0f}" if stats else group.cells[0].status
                     _write(plot, *at, text, percent[at], 7 if stats else 4.5)
-            left, lowest = index % across == 0, index + across >= len(page)  # only they get names
+            left, lowest = index % across == 0, index + across >= len(page)  # these name the sets
             image = _matrix(
                 plot,
                 percent,
                 [value.text for value in trains] if left else [],
                 [value.text for value in tests] if lowest else [],
             )
-            title = wrapped(grid.names.with_settings(own[0].model), int(17 * side))
+            title = wrapped(grid.names.with_settings(members[0].model), int(17 * side))
             if sizes > 1:
-                title += f"\n{grid.names.size(own[0].size)}"
+                title += f"\n{grid.names.size(members[0].size)}"
             plot.set_title(title, size=7)
         figure.supxlabel("Test set")
         figure.supylabel("Training set")
         figure.colorbar(image, ax=plots, label="Test accuracy (%)", shrink=0.8, aspect=25)
-        groups = [group for own in page for group in own]
+        groups = [group for members in page for group in members]
         title = "Test accuracy (%) by training and test set"
         yield Drawing(
             name, style.caption(grid, groups, title, captions.seeds(groups), part), figure
@@ -99,7 +99,7 @@ def confusions(grid: SeedGroups) -> Iterator[Drawing]:
     """A panel for each model and data set. A swept model is shown with its first setting."""
     typical = [group for group in grid.typical() if "predictions" in group.ok[0].arrays]
     by_model = grouped(typical, lambda group: (group.model.name, group.test.base))
-    shown = [own[0] for own in by_model.values()]
+    shown = [members[0] for members in by_model.values()]
     for name, part, page in style.pages("confusion", shown, 9):
         figure, plots = style.panels(len(page), 2 if len(page) == 4 else 3, (2.4, 2.15))
         for plot, group in zip(plots, page, strict=True):

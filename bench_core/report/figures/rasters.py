@@ -10,11 +10,11 @@ from bench_core.report.figures.style import COLOURS, STYLE, panels, wrapped
 from bench_core.sdk import Events, Frames, as_events, as_frames
 
 ACROSS = 4
-MAX_DOTS = 20_000  # in one panel; a longer recording shows an even share of its spikes
+MAX_DOTS = 20_000  # per panel; a recording with more spikes is thinned evenly
 
 
 def raster_sheet(data: Events | Frames, captions: list[str], title: str) -> bytes:
-    """Draws a captioned panel for each sample, and gives the sheet as a PNG file.
+    """Draws a captioned panel for each sample, and returns the sheet as a PNG file.
 
     A panel shows the inputs against time. For a camera it also shows what the sensor saw.
     """

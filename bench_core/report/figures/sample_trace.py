@@ -35,7 +35,7 @@ def _raster(plot: Axes, spikes: Array) -> None:
     many = spikes.shape[1] > 2000
     size = 0.3 if many else 2.5
     plot.scatter(spikes[0], spikes[1], s=size, color="black", linewidths=0, rasterized=many)
-    plot.set(title=f"{spikes.shape[1]:,} input spikes", xlabel="Time (ms)", ylabel="Afferent")
+    plot.set(title=f"{spikes.shape[1]:,} input spikes", xlabel="Time (ms)", ylabel="Input neuron")
 
 
 def _traces(plot: Axes, arrays: Mapping[str, Array], classes: list[str], marked: list[int]) -> None:
@@ -94,18 +94,18 @@ def _figure(group: SeedGroup, model: str) -> Figure:
     if "sample/volts" in arrays:
         _traces(bottom[-1], arrays, classes, list(dict.fromkeys([true, guess])))
         bottom[0].set_xlim(bottom[-1].get_xlim())
-    outcome = f"class {classes[true]}, labelled {classes[guess]}"
+    outcome = f"true class {classes[true]}, predicted {classes[guess]}"
     figure.suptitle(wrapped(f"{model}: {outcome}", 100))
     return figure
 
 
 def draw(grid: SeedGroups) -> Iterator[Drawing]:
-    """A figure for each model with several stages. Of a sweep, the first values stand for it."""
+    """A figure for each model with several stages. A swept model shows its first setting."""
     traced = [group for group in grid.typical() if _has_trace(group)]
     models = grouped(traced, lambda group: style.file_name(group.model.name))
     for name, (group, *_) in list(models.items())[:MAX_MODELS]:
         model = grid.names.with_settings(group.model)
-        title = f"One test sample on its way through {model}, with seed {group.ok[0].seed}"
+        title = f"One test sample at each stage of {model}, with seed {group.ok[0].seed}"
         yield Drawing(f"way-{name}", style.caption(grid, [group], title), _figure(group, model))
 
 

@@ -1,4 +1,4 @@
-"""What the figures share: type, colours, grids of panels and legends."""
+"""What the figures share: fonts, colours, grids of panels and legends."""
 
 import math
 import re
@@ -25,6 +25,7 @@ MARKERS = "os^Dv<>PXph"
 DASHES: Final = ("-", "--", ":", "-.")
 WIDTH = 7.0  # inches: two columns of a paper
 ONE_COLUMN = (2.45, 1.7)  # the size of a panel whose figure fills one column of a paper
+MAX_LINES = 2 * len(COLOURS)  # in one figure; no two have the same colour and marker
 MAX_PAGES = 4  # of one kind of figure
 STYLE = {
     "font.size": 8,
@@ -56,13 +57,15 @@ STYLE = {
 
 
 class Drawing(NamedTuple):
+    """A figure that is not yet saved. Its name is that of its files."""
+
     name: str
     caption: str
     figure: Figure
 
 
 def caption(grid: SeedGroups, groups: Sequence[SeedGroup], title: str, *more: str) -> str:
-    """A figure's title, its data, and further sentences. Empty ones are passed over."""
+    """A figure's title, its data, and further sentences. Empty sentences are ignored."""
     sentences = [sentence(title), captions.data(grid, groups), *more]
     sentences.append(captions.figure_notes(grid, groups))
     return one_line(" ".join(text.strip() for text in sentences if text))
@@ -74,13 +77,13 @@ def with_unit(axis: Axis, measure: Measure) -> None:
     axis.set_major_formatter(lambda value, _: formatter(value * measure.factor))
 
 
-def look(index: int) -> dict[str, Any]:
+def line_style(index: int) -> dict[str, Any]:
     """The colour and marker of a line."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def look_numbers(grid: SeedGroups, lines: Sequence[SeedGroup]) -> list[int]:
-    """The argument of `look` for each line of a figure, given one group of each.
+def style_indices(grid: SeedGroups, lines: Sequence[SeedGroup]) -> list[int]:
+    """The argument of `line_style` for each line of a figure, given one group of each.
 
     A model looks the same in every figure if it has one line and there are enough colours.
     """
@@ -101,20 +104,22 @@ def file_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60]
 
 
-def pages(name: str, items: Sequence[Item], each: int) -> Iterator[tuple[str, str, Sequence[Item]]]:
-    """Each page's file name, the end of its caption, and its items."""
-    count = math.ceil(len(items) / each)
+def pages(
+    name: str, items: Sequence[Item], per_page: int
+) -> Iterator[tuple[str, str, Sequence[Item]]]:
+    """Splits the items into pages, and yields each page's name, caption ending and items."""
+    count = math.ceil(len(items) / per_page)
     for page in range(min(count, MAX_PAGES)):
         part = f" Part {page + 1} of {count}." if count > 1 else ""
-        rest = " The rest are not drawn." if page + 1 == MAX_PAGES < count else ""
-        own = items[page * each : (page + 1) * each]
-        yield f"{name}-{page + 1}" if page else name, part + rest, own
+        rest = " The other parts are not drawn." if page + 1 == MAX_PAGES < count else ""
+        shown = items[page * per_page : (page + 1) * per_page]
+        yield f"{name}-{page + 1}" if page else name, part + rest, shown
 
 
 def panels(
     count: int, across: int, size: tuple[float, float], sharey: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """So many panels of about this size in inches, no wider than the page together."""
+    """Makes a figure of `count` panels. Each has about this size in inches, if the page allows."""
     across = min(across, count)
     down = math.ceil(count / across)
     width = min(WIDTH, size[0] * across + 1.0)
@@ -126,7 +131,7 @@ def panels(
 
 
 def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
-    """A legend above the panels, for which the figure grows."""
+    """Adds a legend above the panels, and makes the figure taller to hold it."""
     labels = [wrapped(label, 45) for _, label in entries]
     lengths = [max(map(len, label.split("\n"))) for label in labels]
     for rows in range(1, len(labels) + 1):

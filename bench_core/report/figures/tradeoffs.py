@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bench_core.report.figures import style
-from bench_core.report.figures.style import Drawing, look
+from bench_core.report.figures.style import Drawing, line_style
 from bench_core.report.tables import captions
 from bench_core.report.tables.dimensions import Dimensions
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 
 def draw(grid: SeedGroups) -> Iterator[Drawing]:
-    """The declared figures with a measure along x, and one for each usual cost besides."""
+    """The declared figures with a measure along x, followed by the automatic ones."""
     declared = [spec for spec in grid.layout.figure if not spec.x_is_dimension]
     for spec in declared:
         yield from _drawings(grid, spec, least=1)
@@ -45,23 +45,28 @@ def _drawings(grid: SeedGroups, spec: FigureSpec, least: int) -> Iterator[Drawin
     """Nothing is drawn unless the points lie at `least` different values of x."""
     typical, points = grid.typical(spec.only), {}
     for group in typical:
-        x, y = group.stats(spec.x), group.stats(spec.show)
-        if x and y and x[0] > 0:
-            points[group] = Point(x[0], y[0], y[1] or 0.0)
+        x, stats = group.mean(spec.x), group.stats(spec.show)
+        if x is not None and x > 0 and stats:
+            mean, sd = stats
+            points[group] = Point(x, mean, sd or 0.0)
     if len({point.x for point in points.values()}) < least:
         return
     lines = list(_lines(grid, spec, list(points)).items())
-    for name, part, page in style.pages(spec.name, lines, len(style.MARKERS)):
+    for name, part, page in style.pages(spec.name, lines, style.MAX_LINES):
         figure, (plot,) = style.panels(1, 1, style.ONE_COLUMN)
         entries: list[tuple[Artist, str]] = []
-        numbers = style.look_numbers(grid, [groups[0] for _, groups in page])
+        numbers = style.style_indices(grid, [groups[0] for _, groups in page])
         for number, (label, groups) in zip(numbers, page, strict=True):
             xs, ys, sds = zip(*sorted(points[group] for group in groups), strict=True)
-            # A line would suggest an order that two swept parameters do not have.
+            # If two parameters are swept, the settings have no order that a line could show.
             joined = len(groups) > 1 and _swept_among(groups) <= 1
-            looks = {"linestyle": "-" if joined else "none", "markersize": 4.5, **look(number)}
-            plot.errorbar(xs, ys, sds, elinewidth=0.8, **looks)
-            entries.append((Line2D([], [], **looks), label))
+            appearance = {
+                "linestyle": "-" if joined else "none",
+                "markersize": 4.5,
+                **line_style(number),
+            }
+            plot.errorbar(xs, ys, sds, elinewidth=0.8, **appearance)
+            entries.append((Line2D([], [], **appearance), label))
         _x_axis(plot, grid, spec.x, sorted({points[g].x for _, groups in page for g in groups}))
         plot.set_ylabel(grid.heading(spec.show))
         if grid.measures[spec.show].unit:
@@ -75,7 +80,10 @@ def _drawings(grid: SeedGroups, spec: FigureSpec, least: int) -> Iterator[Drawin
 def _swept_among(groups: Sequence[SeedGroup]) -> int:
     """How many parameters differ between these settings of one model."""
     first = groups[0].model.swept
-    return sum(any(g.model.swept.get(name) != first[name] for g in groups) for name in first)
+    differing = set()
+    for group in groups:
+        differing |= {name for name in first if group.model.swept.get(name) != first[name]}
+    return len(differing)
 
 
 def _lines(
@@ -83,8 +91,8 @@ def _lines(
 ) -> dict[str, list[SeedGroup]]:
     """The groups of each entry of the legend.
 
-    The settings of a model share an entry along time steps, and wherever they are too many to
-    have one each.
+    Each setting of a swept model has an entry of its own. They share one entry if x is the number
+    of time steps, or if there are more settings than colours.
     """
     dimensions = Dimensions(grid, ["model"], spec.only)
     same_data = len({group.condition for group in groups}) == 1
@@ -131,5 +139,5 @@ def _caption(
             sentences.append(f"{names}: {caveat}" if caveat else "")
     if left_out:
         names = listing(grid.names.model(group.model) for group in left_out)
-        sentences.append(f"Not drawn, without a count: {names}.")
+        sentences.append(f"Not drawn, because the cost is unknown or zero: {names}.")
     return style.caption(grid, drawn, title, *sentences)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import PurePath
 from statistics import fmean
 
@@ -11,10 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bench_core.report.figures import style
-from bench_core.report.figures.style import Drawing, look, wrapped
+from bench_core.report.figures.style import Drawing, line_style, wrapped
 from bench_core.report.statistics.intervals import mean_and_sd
 from bench_core.report.tables import captions
-from bench_core.report.tables.groups import SeedGroup, SeedGroups
+from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
 from bench_core.sdk import Array
 
 LOG = "log/"
@@ -22,7 +23,26 @@ MAX_PANELS, MAX_CANDIDATES, MAX_SEARCHES = 9, 30, 12
 
 
 def _logged(group: SeedGroup) -> list[str]:
-    return [name.removeprefix(LOG) for name in group.ok[0].arrays if name.startswith(LOG)]
+    """The names of the values that the fit logged for more than one epoch."""
+    arrays = group.ok[0].arrays
+    names = [name for name in arrays if name.startswith(LOG) and arrays[name].shape[1] > 1]
+    return [name.removeprefix(LOG) for name in names]
+
+
+def _with_curves(grid: SeedGroups) -> list[SeedGroup]:
+    """One group for each model that has a training curve.
+
+    A model may need only one epoch for its largest training size. A smaller size is then shown.
+    """
+    model_and_data = attrgetter("model.label", "train.name", "test.name")
+    all_sizes = grouped(grid.finished, model_and_data)
+    groups = []
+    for typical in grid.typical():
+        for group in sorted(all_sizes[model_and_data(typical)], key=lambda group: -group.size):
+            if _logged(group):
+                groups.append(group)
+                break
+    return groups
 
 
 def _curve(group: SeedGroup, name: str) -> Array:
@@ -37,19 +57,19 @@ def _curve(group: SeedGroup, name: str) -> Array:
 
 def curves(grid: SeedGroups) -> Iterator[Drawing]:
     """A panel for each value that the fits logged, with a line for each model."""
-    logging = [group for group in grid.typical() if _logged(group)]
+    logging = _with_curves(grid)
     same_data = len({group.condition for group in logging}) == 1
-    for file_name, part, groups in style.pages("training-curves", logging, len(style.MARKERS)):
+    for file_name, part, groups in style.pages("training-curves", logging, style.MAX_LINES):
         names = list(dict.fromkeys(name for group in groups for name in _logged(group)))
         names = names[:MAX_PANELS]
-        lines = list(zip(style.look_numbers(grid, groups), groups, strict=True))
+        lines = list(zip(style.style_indices(grid, groups), groups, strict=True))
         figure, plots = style.panels(len(names), 3, style.ONE_COLUMN)
         for plot, name in zip(plots, names, strict=True):
             for index, group in lines:
                 epochs, mean, sd = _curve(group, name)
-                colour = look(index)["color"]
+                colour = line_style(index)["color"]
                 plot.fill_between(epochs, mean - sd, mean + sd, color=colour, alpha=0.18, lw=0)
-                plot.plot(epochs, mean, markevery=max(1, len(epochs) // 8), **look(index))
+                plot.plot(epochs, mean, markevery=max(1, len(epochs) // 8), **line_style(index))
             label = grid.layout.labels.get(name, name.replace("_", " ").capitalize())
             plot.set(xlabel="Epoch", ylabel=wrapped(label, 30))
             plot.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -57,7 +77,7 @@ def curves(grid: SeedGroups) -> Iterator[Drawing]:
         entries: list[tuple[Artist, str]] = []
         for index, group in lines:
             label = captions.model(grid, group, with_data=not same_data)
-            entries.append((Line2D([], [], **look(index)), label))
+            entries.append((Line2D([], [], **line_style(index)), label))
         style.legend(figure, entries)
         seeds = captions.seeds(groups, "Mean, with a band of one standard deviation,")
         yield Drawing(
@@ -81,7 +101,9 @@ def searches(grid: SeedGroups) -> Iterator[Drawing]:
         for row, candidate in enumerate(shown):
             seeds = scores[candidate]
             plot.plot(seeds, [row] * len(seeds), "|", color="0.6", markersize=5)
-        plot.plot([fmean(scores[c]) for c in shown], range(len(shown)), linestyle="none", **look(0))
+        plot.plot(
+            [fmean(scores[c]) for c in shown], range(len(shown)), linestyle="none", **line_style(0)
+        )
         plot.set_yticks(range(len(shown)), labels)
         plot.set(xlabel="Validation accuracy (%)", ylim=(len(shown) - 0.5, -0.5))
         plot.grid(axis="x")
@@ -90,6 +112,6 @@ def searches(grid: SeedGroups) -> Iterator[Drawing]:
             sentences.append(f"These are the best {len(shown)} of {len(scores):,} candidates.")
         title = f"The parameter search of {grid.names.model(group.model)}"
         name = f"search-{style.file_name(group.model.name)}"
-        if len({one.test.base for one in searching}) > 1:
+        if len({other.test.base for other in searching}) > 1:
             name += f"-{style.file_name(PurePath(group.test.base).name)}"
         yield Drawing(name, style.caption(grid, [group], title, *sentences), figure)

@@ -1,8 +1,8 @@
 """Reports in every format. A format's module is imported only when it is asked for.
 
 To add a format, list its name below and write the module of that name, with
-``files(report) -> dict[str, bytes]``. The keys are what follows the suite's name in each file's
-name. `markdown.py` is the one to start from, and `tables/table.py` says what a table holds.
+`files(report) -> dict[str, bytes]`. Each key is the end of a file's name, such as ".md", and the
+suite's name is put before it. Start from `markdown.py`. `tables/table.py` says what a table holds.
 """
 
 from collections.abc import Iterable
@@ -15,12 +15,12 @@ from bench_core.errors import unknown
 if TYPE_CHECKING:
     from bench_core.report.tables.report import Report
 
-TEXT_FORMATS = ("markdown", "latex", "csv", "json")  # asked for alone, their first file is printed
+TEXT_FORMATS = ("markdown", "latex", "csv", "json")  # printed if only one is asked for
 FORMATS = ("terminal", *TEXT_FORMATS, "html", "figures")
 
 
 def file_stem(report: "Report") -> str:
-    """What the names of a report's files start with. It never leads out of the reports folder."""
+    """The start of the names of a report's files. It has no folder in it."""
     return PurePath(report.info.suite).name
 
 

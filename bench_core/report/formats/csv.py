@@ -8,7 +8,7 @@ from bench_core.report.tables.plugin_measures import named_measures
 from bench_core.report.tables.report import Report
 from bench_core.report.tables.rows import as_stored, header_and_rows
 
-GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")  # how a formula starts, and the guard itself
+GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")  # the starts of a formula, and our own prefix
 PLAIN = {int, float, type(None)}  # written as they are
 
 

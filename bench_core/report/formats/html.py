@@ -1,4 +1,4 @@
-"""The HTML report: one page that loads nothing, with tables, figures and provenance."""
+"""The HTML report: one page with tables, figures and provenance, which needs no other file."""
 
 from base64 import b64encode
 
@@ -9,7 +9,7 @@ from bench_core.report.tables.table import Table, without_repeats
 
 
 def _suffix_widths(table: Table) -> list[float]:
-    """For each column, the room in digits that lines its numbers up before spreads and marks."""
+    """The room that each column keeps after its numbers for spreads and marks, in digits."""
     return [
         max((0.85 * len(entry.suffix) for entry in entries if not entry.word), default=0)
         for entries in table.entry_columns

@@ -50,7 +50,7 @@ def _table(table: Table) -> Iterator[str]:
 
 
 def files(report: Report) -> dict[str, bytes]:
-    """The content of each file, by the end of its name."""
+    """Returns the content of each file, by the end of its name."""
     lines = [f"# {escape(report.title)}", ""]
     for table in report.tables:
         lines += _table(table)

@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 
 from bench_core.report.tables.report import Report
-from bench_core.report.tables.table import BOLD, Entry, Row, Table, across, without_repeats
+from bench_core.report.tables.table import BOLD, Entry, Row, Table, total_width, without_repeats
 
 GAP = 2
 HEAVY, DIM = Style(bold=True), Style(dim=True)
@@ -19,7 +19,7 @@ Line = list[Segment]  # rich's `Text` takes ten times as long to print
 
 
 def _suffix(entry: Entry) -> str:
-    """What follows an entry's text. A star stands for bold type, which a pipe or a log loses."""
+    """What follows an entry's text. A star marks bold type, since a log file cannot show it."""
     star = "*" if entry.bold else ""
     return entry.suffix.replace(" ± ", " ±") + star
 
@@ -60,11 +60,11 @@ class TerminalLayout:
     def _aligned(entry: Entry, suffix_width: int) -> str:
         return _label(entry) if entry.word else entry.text + _suffix(entry).ljust(suffix_width)
 
-    def _across(self, columns: range) -> int:
-        return int(across(self.widths, GAP, columns))
+    def _total_width(self, columns: range) -> int:
+        return int(total_width(self.widths, GAP, columns))
 
     def width(self, columns: range) -> int:
-        return sum(self.label_widths) + GAP * len(self.label_widths) + self._across(columns)
+        return sum(self.label_widths) + GAP * len(self.label_widths) + self._total_width(columns)
 
     def _left(self, texts: list[str]) -> str:
         pairs = zip(texts, self.label_widths, strict=True)
@@ -86,7 +86,9 @@ class TerminalLayout:
         yield [rule]
         for level in upper:
             yield [Segment(blank + self._headings(level, centred=True), HEAVY)]
-            under = (("─" if one.text else " ") * self._across(run) for one, run in level)
+            under = []
+            for heading, run in level:
+                under.append(("─" if heading.text else " ") * self._total_width(run))
             yield [Segment(blank + (" " * GAP).join(under), DIM)]
         yield [Segment(self._left(list(self.table.row_headers)) + self._headings(lowest), HEAVY)]
         for block in self.table.blocks():
@@ -97,7 +99,7 @@ class TerminalLayout:
     def _headings(self, level: list[tuple[Entry, range]], centred: bool = False) -> str:
         texts = []
         for heading, run in level:
-            pad = _pad(_label(heading), self._across(run))
+            pad = _pad(_label(heading), self._total_width(run))
             before = len(pad) // 2 if centred else len(pad)
             if self.prose[run[0]] and not centred:
                 before = 0
@@ -117,7 +119,8 @@ def _show(table: Table, console: Console) -> None:
     whole = TerminalLayout(table)
     room = console.width
     for part in table.split(lambda columns: whole.width(columns) <= room):
-        segments = [one for line in TerminalLayout(part).lines() for one in _ended(line)]
+        layout = whole if part is table else TerminalLayout(part)
+        segments = [segment for line in layout.lines() for segment in _ended(line)]
         console.print(Segments(segments), crop=False)
     console.print(Text(table.description, DIM))
     for note in table.notes:

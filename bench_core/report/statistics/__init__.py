@@ -1,1 +1,1 @@
-"""Intervals and paired tests. They take numbers and know nothing of tables."""
+"""Intervals and paired tests. They work on plain numbers, and do not depend on the tables."""

@@ -18,7 +18,7 @@ def mean_and_sd(values: Sequence[float]) -> tuple[float, float | None]:
 
 
 def wilson(share: float, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a share that was observed in so many trials."""
+    """The 95% Wilson score interval of a share that was observed in `trials` trials."""
     weight = Z_95**2 / trials
     centre = share + weight / 2
     reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4)
@@ -28,7 +28,7 @@ def wilson(share: float, trials: int) -> tuple[float, float]:
 
 
 def verdict(measured: float, interval: tuple[float, float]) -> Verdict:
-    """Where a measurement lies, seen from a published figure's interval."""
+    """Whether a measurement is within, above or below the interval of a published value."""
     low, high = interval
     if measured < low:
         return "below"

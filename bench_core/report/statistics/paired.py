@@ -43,7 +43,7 @@ class Difference(NamedTuple):
 def difference(ours: Scores, theirs: Scores) -> Difference | None:
     """The mean difference and its p-value, or `None` if the models share no seed.
 
-    One seed of a trained model says nothing of its other seeds, so it gives no p-value.
+    With one seed of a trained model there is no p-value, because the spread over seeds is unknown.
     """
     pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
     if not pairs:
@@ -80,7 +80,7 @@ def _same_samples(a: Score, b: Score) -> bool:
 
 
 def p_value(gap: float, seed_variance: float, seeds: int, sample_variance: float) -> float:
-    """The level at which `gap` is just significant.
+    """Finds the smallest significance level at which `gap` is significant, by bisection.
 
     The seeds' variance is estimated from few values, so it takes Student's quantile t. The samples'
     variance is estimated from many, so it takes the normal quantile z. A gap is significant if

@@ -16,10 +16,10 @@ def _gap(ours: Values, theirs: Values) -> float:
 
 
 def best(rivals: Sequence[Values]) -> list[int]:
-    """The indices of the rivals with the highest mean. Several are a tie.
+    """The indices of the rivals with the highest mean. Several indices mean a tie.
 
-    Two rivals are compared on the seeds that both have, so a missing seed helps nobody. The list
-    is empty if no rival is at least as good as each of the others.
+    Two rivals are compared on the seeds that both have, so a missing seed gives no advantage. The
+    list is empty if no rival is at least as good as each of the others.
     """
     leader = rivals[0]
     for rival in rivals[1:]:

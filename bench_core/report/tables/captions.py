@@ -10,7 +10,9 @@ from bench_core.report.tables.text import listing, one_line, span
 
 
 def _bases(grid: SeedGroups, groups: Sequence[SeedGroup]) -> str:
-    sets = [one for group in one_per_condition(groups) for one in (group.train, group.test)]
+    sets = [
+        set_info for group in one_per_condition(groups) for set_info in (group.train, group.test)
+    ]
     return listing(map(grid.names.base, sets))
 
 
@@ -20,19 +22,17 @@ def caption(grid: SeedGroups, groups: Sequence[SeedGroup], subject: str) -> str:
 
 
 def data(grid: SeedGroups, groups: Sequence[SeedGroup], tested: bool = True) -> str:
-    """Names the data, with whatever is the same for all these groups."""
+    """Names the data set, and also the variants and sizes that all these groups share."""
     names, conditions = grid.names, one_per_condition(groups)
     trained = [group for group in conditions if not group.model.pretrained]
     parts = [_bases(grid, conditions)]
     trains = {names.set(group.train) for group in trained}
     tests = {names.set(group.test) for group in conditions}
-    varied = any(
-        group.train.short != "basic" or group.test.short != "basic" for group in conditions
-    )
-    several_bases = len({base for g in conditions for base in (g.train.base, g.test.base)}) > 1
-    if len(trains) == 1 and (varied or several_bases):
+    sets = [set_info for group in conditions for set_info in (group.train, group.test)]
+    name_sets = any(set_info.short != "basic" or set_info.base != sets[0].base for set_info in sets)
+    if len(trains) == 1 and name_sets:
         parts.append(f"trained on {min(trains)}")
-    if len(tests) == 1 and (varied or several_bases) and tested:
+    if len(tests) == 1 and name_sets and tested:
         parts.append(f"tested on {min(tests)}")
     sizes = {group.size for group in trained}
     if len(sizes) == 1:
@@ -112,5 +112,5 @@ def reference(citation: Citation) -> str:
 
 def figure_notes(grid: SeedGroups, groups: Sequence[SeedGroup]) -> str:
     """Names the models whose results are out of date, since a figure has no footnotes."""
-    old = [grid.names.model(g.model) for g in groups if g.model.label in grid.info.outdated]
-    return f"Out of date: {listing(old)}." if old else ""
+    outdated = [group.model for group in groups if group.model.label in grid.info.outdated]
+    return f"Out of date: {listing(map(grid.names.model, outdated))}." if outdated else ""

@@ -1,4 +1,4 @@
-"""What fills a table's columns: measurements, published figures, verdicts and differences."""
+"""The kinds of column in a table: measurements, published values, verdicts and differences."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,30 +9,34 @@ from bench_core.report.statistics.intervals import Verdict
 from bench_core.report.tables.comparison import TESTED, Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups
 from bench_core.report.tables.measures import Measure
-from bench_core.report.tables.notes import overlap, shortfall
+from bench_core.report.tables.notes import missing_seeds_note, overlap_note
 from bench_core.report.tables.published import (
     CHOSEN_ON,
     interval,
-    judged,
     printed_decimals,
     published,
+    verdict_on,
 )
 from bench_core.report.tables.table import MEASURED, NONE, PAPER, Entry, Footnotes
 from bench_core.report.tables.text import one_line
 from bench_core.report.tables.units import count, signed
 from bench_core.suite.layout import Published, Quoted
 
-STATUSES = ("failed", "stale", "pending", "skipped")  # the first that occurs names a group
+STATUSES = ("failed", "stale", "pending", "skipped")  # a group shows the first that it has
 ARROWS: dict[Verdict | None, str] = {"above": "↑", "below": "↓"}
 
 
 @dataclass(frozen=True)
 class Column:
-    """One kind of entry. It gets a column under each heading along the top where it has a value."""
+    """One kind of entry, such as the measured accuracy.
+
+    `entry` returns a group's entry, or `None` if it has none. A table repeats the column under
+    each of its upper headings, such as each model, where some group has an entry.
+    """
 
     headings: tuple[str, ...]
     entry: Callable[[SeedGroup, Footnotes], Entry | None]
-    measure: str = ""  # with `part`, how the LaTeX macro names its numbers
+    measure: str = ""  # `measure` and `part` name its numbers for the LaTeX macro
     part: str = "mean"
 
 
@@ -47,22 +51,22 @@ def _no_value(group: SeedGroup, measure: Measure, marks: str) -> Entry:
 
 
 class ColumnFactory:
-    """Makes the columns of tables in which the same groups compete."""
+    """Makes the columns of a table. `comparison` decides which of their entries are bold."""
 
     def __init__(self, grid: SeedGroups, comparison: Comparison) -> None:
         self.grid, self.comparison, self.decimals = grid, comparison, grid.layout.decimals
         self._seeds = max((len(group.cells) for group in grid.groups), default=0)
         self._printed = {id(source): printed_decimals(source) for source in grid.layout.published}
 
-    def _shortfall(self, group: SeedGroup, spread: bool = True) -> str:
+    def _missing_seeds(self, group: SeedGroup, spread: bool = True) -> str:
         """The footnote for a group that lacks some seeds, or an empty text."""
         if len(group.ok) == self._seeds:
             return ""
         every_seed = spread and not group.model.pretrained
-        return shortfall(group, self._seeds if every_seed else len(group.cells))
+        return missing_seeds_note(group, self._seeds if every_seed else len(group.cells))
 
     def measured(self, name: str, plain: bool = False) -> Column:
-        """The mean over seeds. Unless it is `plain`, it has its spread, bold type and signs."""
+        """The mean over seeds. With `plain`, it has no standard deviation, bold type or signs."""
         measure = self.grid.measures[name]
         bold = self.comparison.bold(name)
         leaders = self.comparison.leaders if name in TESTED else set()
@@ -73,7 +77,7 @@ class ColumnFactory:
             return Entry(measure.text(mean, self.decimals), marks=marks)
 
         def entry(group: SeedGroup, footnotes: Footnotes) -> Entry:
-            missing = self._shortfall(group, measure.spread)
+            missing = self._missing_seeds(group, measure.spread)
             notes = [missing] if missing else []
             stats = group.stats(name) if with_spread else None
             mean = stats[0] if stats else group.mean(name)
@@ -82,14 +86,14 @@ class ColumnFactory:
             if measure.caveat:
                 notes += map(measure.caveat, group.ok)
             if measure.better:
-                notes.append(overlap(self.grid, group))
+                notes.append(overlap_note(self.grid, group))
             marks = footnotes.mark(*notes) if notes else ""
             if stats is None:
                 return mean_alone(mean, marks)
             return Entry(
                 measure.text(mean, self.decimals),
                 spread="" if stats[1] is None else measure.text(stats[1], self.decimals),
-                arrow=ARROWS.get(judged(group, name), ""),
+                arrow=ARROWS.get(verdict_on(group, name), ""),
                 marks=marks,
                 bold=group in bold,
                 significant=group in leaders,
@@ -114,7 +118,7 @@ class ColumnFactory:
         )
 
     def paper(self, name: str) -> Column:
-        """The published figure that stands beside a measured one."""
+        """The published value that belongs to the same model and condition."""
 
         def entry(group: SeedGroup, footnotes: Footnotes) -> Entry | None:
             if group.quoted is None or group.source is None:
@@ -137,7 +141,7 @@ class ColumnFactory:
             return Entry(f"{found[0]:.1f}–{found[1]:.1f}") if found else None
 
         def word(group: SeedGroup, _: Footnotes) -> Entry:
-            return Entry(judged(group, name) or NONE)
+            return Entry(verdict_on(group, name) or NONE)
 
         return [
             replace(self.measured(name, plain=True), headings=(MEASURED,)),
@@ -157,7 +161,7 @@ class ColumnFactory:
                 return None if group.ok else accuracy.entry(group, footnotes)
             return Entry(
                 signed(100 * found.mean, self.decimals),
-                marks=footnotes.mark(self._shortfall(group)),
+                marks=footnotes.mark(self._missing_seeds(group)),
                 significant=found.p is not None and found.p <= self.comparison.alpha,
             )
 
@@ -168,7 +172,7 @@ class ColumnFactory:
             return Entry("<0.001" if found.p < 0.001 else f"{found.p:.3f}")
 
         return [
-            Column(("points",), points, "accuracy", "difference"),
+            Column(("difference",), points, "accuracy", "difference"),
             Column(("p",), p_value, "accuracy", "p"),
         ]
 
@@ -179,4 +183,4 @@ def _chosen(group: SeedGroup, _: Footnotes) -> Entry | None:
     return Entry(one_line("; ".join(tally)), prose=True) if tally else None
 
 
-CHOSEN = Column(("Chosen (seeds)",), _chosen)
+CHOSEN = Column(("Chosen values (number of seeds)",), _chosen)

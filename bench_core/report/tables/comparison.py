@@ -1,4 +1,4 @@
-"""Who competes with whom, who is best, and who differs from the baseline."""
+"""Finds the best of the models in each condition, and their differences from the baseline."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -6,15 +6,19 @@ from functools import cached_property
 from bench_core.report.statistics.paired import Difference, Score, Scores, against
 from bench_core.report.statistics.ranking import best, leads
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.names import written
+from bench_core.report.tables.names import parameter_text
 from bench_core.report.tables.table import BOLD, LEAD
 
 TESTED = ("accuracy", "error")  # the measures whose differences are tested
-ONE_SEED = "One seed cannot show that a difference is significant."
+ONE_SEED = "A difference cannot be tested for significance with only one seed."
 SHARED_SEEDS = (
-    "Rivals are compared on the seeds that they share, and one that failed on a seed is not bold."
+    "Two models are compared on the seeds that both have finished. A model that failed on some "
+    "seed is never bold."
 )
-NO_PREDICTIONS = "Without stored predictions, the tests assume the worst case."
+NO_PREDICTIONS = (
+    "The predictions are not stored, so the tests are conservative: they assume that two models "
+    "never make the same errors."
+)
 
 
 def _scores(group: SeedGroup) -> Scores:
@@ -50,13 +54,13 @@ class Comparison:
         compare = grid.layout.compare
         self._parameter = compare if compare in grid.swept else None
         finished = [group for group in groups if group.ok and compare != "none"]
-        by_ground = grouped(finished, self._common_ground)
-        self._rivalries = [rivals for rivals in by_ground.values() if len(rivals) > 1]
-        competing = {group for rivals in self._rivalries for group in rivals}
+        by_setting = grouped(finished, self._shared_setting)
+        self._rival_sets = [rivals for rivals in by_setting.values() if len(rivals) > 1]
+        competing = {group for rivals in self._rival_sets for group in rivals}
         self._competing = [group for group in groups if group in competing]
         self._best: dict[str, list[list[SeedGroup]]] = {}
 
-    def _common_ground(self, group: SeedGroup) -> Hashable:
+    def _shared_setting(self, group: SeedGroup) -> Hashable:
         """What a group has in common with its rivals."""
         if self._parameter is None:
             return group.condition
@@ -64,13 +68,16 @@ class Comparison:
         return group.condition, group.model.name, repr(rest)
 
     def _name(self, group: SeedGroup) -> str:
-        return written(group.model.swept[self._parameter]) if self._parameter else group.model.label
+        """What tells a group apart from its rivals."""
+        if self._parameter:
+            return parameter_text(group.model.swept[self._parameter])
+        return group.model.label
 
     def _best_of_each(self, measure: str) -> list[list[SeedGroup]]:
-        """The best groups of each rivalry. Several are a tie."""
+        """The best groups of each set of rivals. A list of several groups is a tie."""
         if measure not in self._best:
             sign, self._best[measure] = self.grid.measures[measure].better, []
-            for rivals in self._rivalries:
+            for rivals in self._rival_sets:
                 values = [
                     {seed: sign * value for seed, value in group.values(measure).items()}
                     for group in rivals
@@ -79,7 +86,7 @@ class Comparison:
         return self._best[measure]
 
     def bold(self, measure: str) -> set[SeedGroup]:
-        """The groups with the best mean. A group that failed on some seed wins nothing."""
+        """The groups with the best mean. A group that failed on some seed is left out."""
         if not self.grid.measures[measure].better:
             return set()
         tops = self._best_of_each(measure)
@@ -87,7 +94,7 @@ class Comparison:
 
     @cached_property
     def winners(self) -> set[SeedGroup]:
-        """The groups that have the best accuracy alone."""
+        """The groups that have the best accuracy without a tie."""
         alone = {top[0] for top in self._best_of_each("accuracy") if len(top) == 1}
         return alone & self.bold("accuracy")
 
@@ -95,7 +102,7 @@ class Comparison:
     def leaders(self) -> set[SeedGroup]:
         """The winners whose lead over every rival is significant."""
         leaders = set()
-        for rivals in self._rivalries:
+        for rivals in self._rival_sets:
             for winner in self.winners.intersection(rivals):
                 others = [_scores(group) for group in rivals if group is not winner]
                 if leads(_scores(winner), others, self.alpha):
@@ -104,7 +111,7 @@ class Comparison:
 
     @cached_property
     def named_baseline(self) -> SeedGroup | None:
-        """A group of the baseline that the layout names. A swept model means its first setting."""
+        """A group of the baseline that the layout names. For a swept model, its first setting."""
         wanted = self.grid.layout.baseline
         named = [group for group in self._competing if self._name(group) == wanted]
         if not named and not self._parameter:
@@ -126,7 +133,7 @@ class Comparison:
     def differences(self) -> dict[SeedGroup, Difference]:
         """Each rival's accuracy minus the baseline's."""
         differences = {}
-        for rivals in self._rivalries:
+        for rivals in self._rival_sets:
             by_name = {self._name(group): group for group in rivals}
             baseline = by_name.pop(self._name(self._baseline), None)
             if baseline is None:
@@ -138,7 +145,7 @@ class Comparison:
         return differences
 
     def bold_notes(self, measures: Sequence[str]) -> list[str]:
-        """What bold type and the mark of a lead mean in a table of these measures."""
+        """The note that explains bold type and † in a table of these measures."""
         if not self._competing or not any(self.grid.measures[name].better for name in measures):
             return []
         among = ""
@@ -147,7 +154,7 @@ class Comparison:
         sentences = [f"{BOLD} the best measured mean{among} on the same data."]
         if any(name in TESTED for name in measures):
             sentences += self._lead_sentences()
-        for rivals in self._rivalries:
+        for rivals in self._rival_sets:
             seeds = {frozenset(cell.seed for cell in group.ok) for group in rivals}
             if len(seeds) > 1 or any(map(_crashed, rivals)):
                 sentences.append(SHARED_SEEDS)
@@ -164,9 +171,9 @@ class Comparison:
             return [ONE_SEED]
         test = f"(paired tests over seeds and test {self.grid.names.noun}, α = {self.alpha:g})"
         if self.leaders:
-            sentences = [f"{LEAD}: significantly ahead of every rival {test}."]
+            sentences = [f"{LEAD}: significantly better than each of the others {test}."]
         else:
-            sentences = [f"No lead in accuracy is significant {test}."]
+            sentences = [f"No best accuracy is significantly higher than all the others {test}."]
         if any(map(_has_one_fit, self._competing)):
             sentences.append(ONE_SEED)
         return sentences + self._without_predictions()
@@ -176,13 +183,14 @@ class Comparison:
         return [] if stored else [NO_PREDICTIONS]
 
     def difference_notes(self) -> list[str]:
-        """What the table of differences says of its tests."""
+        """The note that explains the tests in the table of differences."""
         tested = [found.p is not None for found in self.differences.values()]
         sentences = []
         if any(tested):
             sentences += [
-                f"p: a two-sided paired test over seeds and test {self.grid.names.noun}, with "
-                "Holm's correction for the comparisons on the same data.",
+                f"p: the p-value of a two-sided paired test over seeds and test "
+                f"{self.grid.names.noun}, with Holm's correction for the comparisons on the same "
+                "data.",
                 f"{LEAD}: p ≤ {self.alpha:g}.",
                 *self._without_predictions(),
             ]

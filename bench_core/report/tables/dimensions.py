@@ -1,11 +1,11 @@
-"""The dimensions along which a table or figure lays its groups out."""
+"""The dimensions of a table or figure: model, train, test, size, level and swept parameters."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bench_core.report.tables.groups import Only, SeedGroup, SeedGroups, one_per_condition
-from bench_core.report.tables.names import written
+from bench_core.report.tables.names import parameter_text
 from bench_core.report.tables.table import NONE
 from bench_core.report.tables.text import one_line
 from bench_core.store.results import ModelInfo, SetInfo
@@ -34,31 +34,34 @@ def fixed_parameters(only: Only) -> dict[str, Any]:
 
 
 class Dimensions:
-    """Locates groups along dimensions, given those that a layout names.
+    """Finds where each group lies along the dimensions of one table or figure.
 
-    Swept parameters that it neither names nor fixes form one more dimension, `setting`. If it names
-    `level`, then `test` is the test set without its level.
+    `named` lists the dimensions that the layout names. The swept parameters that the layout neither
+    names nor fixes with `only` form one more dimension, `setting`. If the layout names `level`,
+    then `test` is the test set without its level.
     """
 
     def __init__(self, grid: SeedGroups, named: Iterable[str], only: Only | None = None) -> None:
         self.grid, sets = grid, grid.info.sets
         present = {"model", "train", "test", "size", *grid.swept}
-        present |= {"level" for one in sets if one.level is not None}
+        present |= {"level" for set_info in sets if set_info.level is not None}
         self.named = [name for name in named if name in present]
         self._placed = {*self.named, *fixed_parameters(only or {})}
         self._of_models: dict[str, dict[str, Value]] = {}
-        self._of_trains = _in_order({one.name: grid.names.set(one) for one in sets})
-        self._of_tests = _in_order({one.name: self._test_text(one) for one in sets})
+        self._of_trains = _in_order({set_info.name: grid.names.set(set_info) for set_info in sets})
+        self._of_tests = _in_order({set_info.name: self._test_text(set_info) for set_info in sets})
 
-    def _test_text(self, one: SetInfo) -> str:
-        return self.grid.names.variant(one) if "level" in self.named else self.grid.names.set(one)
+    def _test_text(self, set_info: SetInfo) -> str:
+        if "level" in self.named:
+            return self.grid.names.variant(set_info)
+        return self.grid.names.set(set_info)
 
     def _model_text(self, model: ModelInfo, dimension: str) -> str:
         if dimension == "model":
             return self.grid.names.model(model)
         if dimension == "setting":
             return self.grid.names.setting(model, self._placed)
-        return written(model.swept.get(dimension, NONE))
+        return parameter_text(model.swept.get(dimension, NONE))
 
     def value(self, group: SeedGroup, dimension: str) -> Value:
         """Where the group lies along one dimension."""

@@ -16,11 +16,11 @@ SOURCE = Citation(
     doi="10.1109/ISSCC.2014.6757323",
 )
 NOTE = (
-    f"Energy per sample is an estimate: {AC_PJ} pJ for each effective accumulate, and {MAC_PJ} pJ "
-    "for each effective multiply-accumulate and each neuron update, with no memory traffic (32-bit "
-    f"floats in a 45 nm process; {SOURCE})."
+    f"The energy per sample is an estimate: {AC_PJ} pJ per effective accumulate, and {MAC_PJ} pJ "
+    "per effective multiply-accumulate and per neuron update (32-bit floats in a 45 nm process; "
+    f"{SOURCE}). Memory traffic is not included."
 )
-WITHOUT_UPDATES = "Without neuron updates, whose number is unknown."
+WITHOUT_UPDATES = "Neuron updates are not included, because their number is unknown."
 
 
 def nanojoules(cell: Cell) -> float | None:
@@ -32,6 +32,6 @@ def nanojoules(cell: Cell) -> float | None:
 
 
 def caveat(cell: Cell) -> str:
-    """What the estimate for this cell leaves out."""
+    """Returns a footnote if the estimate for this cell is incomplete, or else an empty text."""
     unknown = cell.costs.updates is None and cell.costs.neurons != 0
     return WITHOUT_UPDATES if unknown else ""

@@ -9,7 +9,7 @@ from bench_core.report.tables.text import one_line
 
 
 def firing_rates(grid: SeedGroups) -> Table | None:
-    """A row for each spiking layer, if any model counts them."""
+    """Returns a table with a row for each spiking layer, or `None` if no model reports rates."""
     groups = [group for group in grid.typical() if group.ok[0].costs.firing_rates]
     if not groups:
         return None
@@ -24,7 +24,7 @@ def firing_rates(grid: SeedGroups) -> Table | None:
             percent = 100 * fmean(by_layer[layer] for by_layer in rates if layer in by_layer)
             text = f"{percent:.2f}"
             rows.append(Row((model, Entry(one_line(layer))), (Entry(text),)))
-    footnotes.add("The rate is the number of spikes for each neuron and time step.")
+    footnotes.add("The firing rate is the mean number of spikes per neuron and time step.")
     return Table(
         name="firing-rates",
         title="Firing rates by layer",

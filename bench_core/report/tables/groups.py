@@ -24,6 +24,7 @@ Only = Mapping[str, Sequence[Any]]  # the values to keep, by dimension
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Returns the items by their key. Keys and items keep their order."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -57,7 +58,7 @@ class SeedGroup:
         self.matched = self.train.name == self.test.name
 
     def values(self, measure: str) -> dict[int, float]:
-        """The value of each finished seed, or nothing if any of them is unknown."""
+        """The value of each finished seed. It is empty if any of the values is unknown."""
         read = self.measures[measure].read
         values = {}
         for cell in self.ok:
@@ -80,7 +81,7 @@ class SeedGroup:
     def passes(self, only: Only) -> bool:
         """Whether a table's or figure's `only` keeps this group.
 
-        A parameter that this model does not sweep keeps it.
+        A parameter that this model does not sweep is ignored.
         """
         known_as: dict[str, list[Any]] = {
             "model": [self.model.name, self.model.label],
@@ -100,15 +101,15 @@ class SeedGroup:
 
 
 class SeedGroups:
-    """A run's groups, each with the published figure that holds for it."""
+    """All groups of a run, with the names, notes and measures that its tables share."""
 
     def __init__(self, results: Results, measures: Mapping[str, Measure] = MEASURES) -> None:
         self.info, self.layout, self.measures = results.info, results.info.layout, measures
         self.names = Names(self.info)
         self.model_notes = ModelNotes(self.info, self.names)
         models = {model.label: model for model in self.info.models}
-        sets = {one.name: one for one in self.info.sets}
-        cells = grouped(results.cells, lambda c: (c.model, c.train_set, c.test_set, c.train_size))
+        sets = {set_info.name: set_info for set_info in self.info.sets}
+        cells = grouped(results.cells, attrgetter("model", "train_set", "test_set", "train_size"))
         self.groups = [
             SeedGroup(models[model], sets[train], sets[test], size, members, measures)
             for (model, train, test, size), members in cells.items()
@@ -125,7 +126,7 @@ class SeedGroups:
             for figure in source.figures:
                 key = (source.data, figure.model, figure.train, figure.test, figure.size)
                 quotes.setdefault(key, (figure, source))
-        bases = {one.name: data_names(one) for one in self.info.sets}
+        bases = {set_info.name: data_names(set_info) for set_info in self.info.sets}
         for group in self.groups:
             model, train, test = group.model, group.train, group.test
             if model.overridden or model.swept:
@@ -152,7 +153,7 @@ class SeedGroups:
 
     def sets_of(self, source: Published) -> list[SetInfo]:
         """The run's sets that are made from the source's data."""
-        return [one for one in self.info.sets if source.data in data_names(one)]
+        return [set_info for set_info in self.info.sets if source.data in data_names(set_info)]
 
     def only(self, only: Only) -> list[SeedGroup]:
         """The groups that a table's or figure's `only` keeps."""
@@ -165,4 +166,4 @@ class SeedGroups:
         """
         finished = [group for group in self.only(only or {}) if group.ok]
         by_model = grouped(finished, lambda group: (group.model.label, group.test.base))
-        return [max(own, key=lambda g: (g.size, g.matched)) for own in by_model.values()]
+        return [max(members, key=attrgetter("size", "matched")) for members in by_model.values()]

@@ -8,7 +8,7 @@ from bench_core.report.tables.columns import ColumnFactory
 from bench_core.report.tables.groups import SeedGroup
 from bench_core.report.tables.notes import ARROW_NOTE, measure_notes, source_notes
 from bench_core.report.tables.pivot import Pivot
-from bench_core.report.tables.published import judged, published
+from bench_core.report.tables.published import published, verdict_on
 from bench_core.report.tables.table import Table
 from bench_core.report.tables.text import sentence
 from bench_core.suite.layout import TableSpec
@@ -21,7 +21,7 @@ def measure_table(
     factory: ColumnFactory,
     more_notes: Sequence[str] = (),
 ) -> Table:
-    """Each measure has a column, and beside it the published figures if there are any."""
+    """Builds a table with a column for each measure, and another for any published values."""
     grid, show = factory.grid, spec.measures
     per_fit = all(grid.measures[measure].per_fit for measure in show)
     spread = any(grid.measures[measure].spread for measure in show)
@@ -32,8 +32,11 @@ def measure_table(
         columns.append(factory.measured(measure))
         if pairs:
             columns.append(factory.paper(measure))
-    quoted = [g for g, measure in pairs if g.ok and published(g.quoted, measure) is not None]
-    arrows = any(judged(group, measure) in ("above", "below") for group, measure in pairs)
+    quoted = []
+    for group, measure in pairs:
+        if group.ok and published(group.quoted, measure) is not None:
+            quoted.append(group)
+    arrows = any(verdict_on(group, measure) in ("above", "below") for group, measure in pairs)
     notes = [
         *measure_notes(factory.comparison, show),
         ARROW_NOTE if arrows else "",

@@ -28,7 +28,7 @@ FACTS = {"architecture": "Architecture", "rule": "Learning rule", "size": "Train
 
 
 class Quote(NamedTuple):
-    """A published figure, with a set of the run that is made from the same data."""
+    """A published value, with its source and a set of the run that is from the same data set."""
 
     figure: Quoted
     source: Published
@@ -55,10 +55,10 @@ def quotes(grid: SeedGroups) -> list[Quote]:
     ]
 
 
-def needing_rows(grid: SeedGroups) -> list[Quote]:
-    """The published figures that need a row of their own, because they stand beside no cell.
+def quotes_needing_rows(grid: SeedGroups) -> list[Quote]:
+    """The published figures that need a row of their own, because they match no cell.
 
-    A figure whose cell was removed by the command line, or by too small a data set, needs none.
+    A figure gets no row if the command line removed its cell, or if the data set is too small.
     """
     beside_cells = {id(group.quoted) for group in grid.finished}
     swept = {model.name for model in grid.info.models if model.swept and not model.overridden}
@@ -70,8 +70,8 @@ def needing_rows(grid: SeedGroups) -> list[Quote]:
     ]
 
 
-def keeps(only: Only, figure: Quoted, data: SetInfo) -> bool:
-    """Whether `only` keeps a quoted row. Such a row has its own size and parameters."""
+def keeps_quote(only: Only, figure: Quoted, data: SetInfo) -> bool:
+    """Whether `only` keeps a quoted row. Its size and parameters are not tested."""
     known_as = {"model": [figure.model]}
     for dimension, short in (("train", figure.train), ("test", figure.test)):
         known_as[dimension] = [short, _full_name(data, short), short.partition("@")[0]]
@@ -87,24 +87,26 @@ def _full_name(data: SetInfo, short: str) -> str:
 
 
 def shown_groups(grid: SeedGroups, only: Only) -> list[SeedGroup]:
-    """Unless `only` chooses otherwise, each model at its largest size and on matched data."""
+    """The measured rows: by default, each model at its largest size and on matched data."""
     groups = grid.only(only)
     if not {"test", "level"} & only.keys():
         groups = [group for group in groups if group.matched] or groups
     if "size" in only:
         return groups
     by_data = grouped(groups, lambda g: (g.model.label, g.train.name, g.test.name))
-    return [max(own, key=lambda group: (bool(group.ok), group.size)) for own in by_data.values()]
+    return [
+        max(members, key=lambda group: (bool(group.ok), group.size)) for members in by_data.values()
+    ]
 
 
 def shown_quotes(grid: SeedGroups, only: Only, groups: Sequence[SeedGroup]) -> list[Quote]:
     """The quoted rows, and the figures of those models and sets that the table measures."""
     measured = {(group.model.name, group.train.short, group.test.short) for group in groups}
-    alone = {id(quote.figure) for quote in needing_rows(grid)}
+    alone = {id(quote.figure) for quote in quotes_needing_rows(grid)}
     return [
         quote
         for quote in quotes(grid)
-        if keeps(only, quote.figure, quote.data)
+        if keeps_quote(only, quote.figure, quote.data)
         if id(quote.figure) in alone
         or (quote.figure.model, quote.figure.train, quote.figure.test) in measured
     ]
@@ -131,10 +133,10 @@ class MethodTable:
         columns = [self.columns.measured(measure) for measure in shown]
         methods = [self._quoted(quote, shown) for quote in quoted]
         methods += [self._measured(group, columns) for group in groups]
-        bases = [one.base for one in self.grid.info.sets]
+        bases = [set_info.base for set_info in self.grid.info.sets]
         methods.sort(key=lambda method: bases.index(method.base))
         blocks = grouped(methods, lambda method: method.data)
-        facts = self._telling_facts(methods)
+        facts = self._shown_facts(methods)
         rows = []
         for data, block in blocks.items():
             for method in block:
@@ -166,7 +168,7 @@ class MethodTable:
         )
 
     def _known(self, measure: str, groups: Sequence[SeedGroup], quoted: Sequence[Quote]) -> bool:
-        """A column that the suite did not ask for is left out if it would be empty."""
+        """Whether a measure gets a column. A default column is left out if it would be empty."""
         return (
             self.spec.show is not None
             or measure == "accuracy"
@@ -175,9 +177,12 @@ class MethodTable:
         )
 
     @staticmethod
-    def _telling_facts(methods: Sequence[_Method]) -> list[str]:
+    def _shown_facts(methods: Sequence[_Method]) -> list[str]:
         """The facts that get a column, because some row has them or the rows differ in them."""
-        facts = [fact for fact in ("architecture", "rule") if any(m.facts[fact] for m in methods)]
+        facts = []
+        for fact in ("architecture", "rule"):
+            if any(method.facts[fact] for method in methods):
+                facts.append(fact)
         if len({method.facts["size"] for method in methods}) > 1:
             facts.append("size")
         return facts
@@ -186,7 +191,9 @@ class MethodTable:
         if not groups:
             return ""
         text = captions.description(self.grid, groups, self.spec.only, spread=True)
-        return f"Rows that are not quoted were measured. {text}" if has_quotes else text
+        return (
+            f"Only the rows without the word “quoted” were measured. {text}" if has_quotes else text
+        )
 
     def _data(self, data: SetInfo, train: str, test: str) -> str:
         """The name of a block of rows: the data set, with its variants if it has any."""

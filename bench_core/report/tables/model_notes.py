@@ -27,7 +27,7 @@ def _details(model: ModelInfo) -> str:
             at_test[name] = value
     parts = [
         sentence(model.note),
-        f"Changed: {assignments(changed)}." if changed else "",
+        f"Changed parameters: {assignments(changed)}." if changed else "",
         f"Tested with {assignments(at_test)}." if at_test else "",
     ]
     return " ".join(filter(None, parts))
@@ -36,11 +36,14 @@ def _details(model: ModelInfo) -> str:
 class ModelNotes:
     """The footnotes of each model of a run. Each attribute is a dictionary by the model's label.
 
-    Attributes:
-        outdated: What has changed since the model's results were computed. It has only the
-            models that are out of date.
-        caveats: Whether the model is out of date, pretrained, augmented or not spiking.
-        complete: The caveats, followed by the suite's note and the changed parameters.
+    Attributes
+    ----------
+    outdated
+        What has changed since the results were computed. It has only models that are out of date.
+    caveats
+        Whether the model is out of date, pretrained, augmented or not spiking.
+    complete
+        The caveats, followed by the suite's note and the changed parameters.
     """
 
     def __init__(self, info: RunInfo, names: Names) -> None:

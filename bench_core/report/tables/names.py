@@ -14,13 +14,15 @@ from bench_core.suite.layout import ModelLabels, Reference
 NO_LABELS = ModelLabels()
 
 
-def data_names(one: SetInfo) -> list[str]:
+def data_names(set_info: SetInfo) -> list[str]:
     """The names by which a suite may refer to a set's base data, the most exact first."""
-    path = PurePath(one.base)
-    return [name for name in (one.base, f"./{path.name}", path.name, one.stands_for) if name]
+    path = PurePath(set_info.base)
+    return [
+        name for name in (set_info.base, f"./{path.name}", path.name, set_info.stands_for) if name
+    ]
 
 
-def written(value: Any) -> str:
+def parameter_text(value: Any) -> str:
     """A parameter's value, as users write it."""
     if isinstance(value, bool) or value is None:
         return str(value).lower()
@@ -29,7 +31,7 @@ def written(value: Any) -> str:
 
 def assignments(values: Mapping[str, Any]) -> str:
     """Writes parameters in the form `a = 1, b = 2`."""
-    return ", ".join(f"{name} = {written(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {parameter_text(value)}" for name, value in values.items())
 
 
 def _parameter_names(info: RunInfo) -> dict[str, str]:
@@ -40,7 +42,7 @@ def _parameter_names(info: RunInfo) -> dict[str, str]:
 
 
 def _distinct(shown: dict[str, str]) -> dict[str, str]:
-    """Adds the real name where two things would be shown alike."""
+    """Adds the real name in brackets where two things would have the same shown name."""
     uses = Counter(shown.values())
     return {
         name: text if uses[text] == 1 or text == name else f"{text} ({name})"
@@ -60,17 +62,22 @@ class Names:
 
     def __init__(self, info: RunInfo) -> None:
         self._layout = layout = info.layout
-        self.noun = "images" if all(one.kind == "images" for one in info.sets) else "samples"
+        self.noun = (
+            "images" if all(set_info.kind == "images" for set_info in info.sets) else "samples"
+        )
         self._models = _distinct(
             {model.name: self.labels(model).name or model.name for model in info.models}
         )
-        self._bases = _distinct({one.base: self._base(one) for one in info.sets})
-        variants = {one.variant: layout.data.get(one.variant, one.variant) for one in info.sets}
+        self._bases = _distinct({set_info.base: self._base(set_info) for set_info in info.sets})
+        variants = {
+            set_info.variant: layout.data.get(set_info.variant, set_info.variant)
+            for set_info in info.sets
+        }
         self._variants = _distinct(variants)
         self._parameters = _parameter_names(info) | layout.labels
         self.several_bases = len(self._bases) > 1
-        registered = [info.citation, *(each.citation for each in info.models)]
-        registered += [one.citation for one in info.sets]
+        registered = [info.citation, *(model.citation for model in info.models)]
+        registered += [set_info.citation for set_info in info.sets]
         self.citations = {citation.key: citation for citation in registered if citation}
         for key, reference in layout.references.items():
             self.citations[key] = _citation(key, reference)
@@ -87,14 +94,16 @@ class Names:
             if citation and citation.key in missing:
                 self.citations[citation.key] = citation
 
-    def _base(self, one: SetInfo) -> str:
+    def _base(self, set_info: SetInfo) -> str:
         shown = self._layout.data
-        return next((shown[name] for name in data_names(one) if name in shown), one.base)
+        return next((shown[name] for name in data_names(set_info) if name in shown), set_info.base)
 
     def labels(self, model: ModelInfo) -> ModelLabels:
+        """What `[report.models]` says of the model."""
         return self._layout.models.get(model.name, NO_LABELS)
 
     def model(self, model: ModelInfo) -> str:
+        """The shown name of a model, without its swept values."""
         return self._models[model.name]
 
     def parameter(self, name: str) -> str:
@@ -104,27 +113,33 @@ class Names:
     def setting(self, model: ModelInfo, placed: Container[str] = ()) -> str:
         """The model's swept values, such as `epochs=5`, without those of `placed` parameters."""
         shown = [name for name in model.swept if name not in placed]
-        return ", ".join([f"{self.parameter(name)}={written(model.swept[name])}" for name in shown])
+        return ", ".join(
+            [f"{self.parameter(name)}={parameter_text(model.swept[name])}" for name in shown]
+        )
 
     def with_settings(self, model: ModelInfo, placed: Container[str] = ()) -> str:
         """The model's name with its swept values, such as `csnn (epochs=5)`."""
         setting = self.setting(model, placed)
         return f"{self.model(model)} ({setting})" if setting else self.model(model)
 
-    def base(self, one: SetInfo) -> str:
-        return self._bases[one.base]
+    def base(self, set_info: SetInfo) -> str:
+        """The shown name of the data set that a training or test set is made from."""
+        return self._bases[set_info.base]
 
-    def variant(self, one: SetInfo) -> str:
+    def variant(self, set_info: SetInfo) -> str:
         """A set's name without its level."""
-        variant = self._variants[one.variant]
+        variant = self._variants[set_info.variant]
         if not self.several_bases:
             return variant
-        return self.base(one) if one.short == "basic" else f"{self.base(one)}+{variant}"
+        base = self.base(set_info)
+        return base if set_info.short == "basic" else f"{base}+{variant}"
 
-    def set(self, one: SetInfo) -> str:
-        return self.variant(one) + one.short.removeprefix(one.variant)
+    def set(self, set_info: SetInfo) -> str:
+        """The shown name of a training or test set, such as `noise@0.2`."""
+        return self.variant(set_info) + set_info.short.removeprefix(set_info.variant)
 
     def size(self, size: int) -> str:
+        """A training size in words, such as `1,000 images`."""
         return f"{size:,} {self.noun}" if size else "pretrained"
 
     def cited_as(self, key: str) -> str:

@@ -1,4 +1,4 @@
-"""The footnotes of a table: on its models, measures, data and sources, and on what went wrong."""
+"""The footnotes of a table on its measures, its data, its sources and its missing seeds."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
 from bench_core.report.tables.text import listing, sentence, shortened, span
 
 ARROW_NOTE = (
-    "↑ and ↓: the measured mean is above or below the published figure's 95% Wilson interval."
+    "↑ and ↓: the measured mean is above or below the 95% Wilson interval of the published value."
 )
 
 
-def shortfall(group: SeedGroup, planned: int) -> str:
-    """Why a group has fewer finished seeds than the `planned` number, or nothing."""
+def missing_seeds_note(group: SeedGroup, planned: int) -> str:
+    """Says why a group has fewer finished seeds than `planned`. It is empty if none is missing."""
     if len(group.ok) == planned:
         return ""
     unfinished = grouped(group.cells, lambda cell: cell.status)
@@ -26,13 +26,13 @@ def shortfall(group: SeedGroup, planned: int) -> str:
     return " ".join(parts)
 
 
-def overlap(grid: SeedGroups, group: SeedGroup) -> str:
-    """How many test samples the model has seen in training, or nothing if there are none."""
+def overlap_note(grid: SeedGroups, group: SeedGroup) -> str:
+    """Says how many test samples the model saw in training. It is empty if there are none."""
     counts = [cell.overlap or 0 for cell in group.ok]
     if not any(counts):
         return ""
     tested = f"{group.ok[0].n_test:,} test {grid.names.noun}"
-    return f"The training subset also holds {span(counts)} of the {tested}."
+    return f"{span(counts)} of the {tested} also occur in the training subset."
 
 
 def measure_notes(comparison: Comparison, measures: Sequence[str]) -> list[str]:
@@ -43,13 +43,18 @@ def measure_notes(comparison: Comparison, measures: Sequence[str]) -> list[str]:
 
 def data_notes(grid: SeedGroups, groups: Sequence[SeedGroup]) -> list[str]:
     """How the data of these groups differ from the public sets of those names."""
-    used = {one.name for group in groups for one in (group.train, group.test)}
-    by_base = grouped((one for one in grid.info.sets if one.name in used), grid.names.base)
+    used = {set_info.name for group in groups for set_info in (group.train, group.test)}
+    by_base = grouped(
+        (set_info for set_info in grid.info.sets if set_info.name in used), grid.names.base
+    )
     notes = []
     for base, sets in by_base.items():
-        for note in dict.fromkeys(note for one in sets for note in one.notes):
-            affected = [one for one in sets if note in one.notes]
-            names = [base if one.short == "basic" else f"{base}+{one.short}" for one in affected]
+        for note in dict.fromkeys(note for set_info in sets for note in set_info.notes):
+            affected = [set_info for set_info in sets if note in set_info.notes]
+            names = [
+                base if set_info.short == "basic" else f"{base}+{set_info.short}"
+                for set_info in affected
+            ]
             whose = base if len(affected) == len(sets) > 1 else listing(names)
             notes.append(f"{whose}: {sentence(note)}")
     return notes
@@ -67,22 +72,23 @@ def source_notes(grid: SeedGroups, groups: Sequence[SeedGroup]) -> list[str]:
 
 
 def suite_notes(grid: SeedGroups) -> list[str]:
-    """The layout's notes, what the papers claim in words alone, and figures that do not apply."""
+    """The suite's own notes, the claims that a paper makes without numbers, and omitted values."""
     sources = [source for source in grid.layout.published if grid.sets_of(source)]
     notes = list(grid.layout.notes)
     if not any(model.overridden for model in grid.info.models):
         notes += [f"{source.source}: {source.note}" for source in sources if not source.figures]
     for source in grid.layout.published:
         if source.figures and not source.optional and source not in sources:
-            notes.append(f"The published figures for {source.data} do not apply to this data.")
+            notes.append(f"The published values for {source.data} do not apply to this data.")
     if any(table.kind == "comparison" for table in grid.layout.table):
         return notes  # it quotes each figure at its own size
-    left_out = {f.model for source in sources for f in source.figures if not f.own_row}
+    figures = [figure for source in sources for figure in source.figures]
+    left_out = {figure.model for figure in figures if not figure.own_row}
     left_out -= {group.model.name for group in grid.groups if group.quoted}
     names = [grid.names.model(model) for model in grid.info.models if model.name in left_out]
     if names:
         notes.append(
-            f"The published figures of {listing(names)} are left out: they hold for other "
-            "sizes, sets or parameters."
+            f"The published values of {listing(names)} are left out, because they are for other "
+            "training sizes, data or parameters."
         )
     return notes

@@ -1,4 +1,4 @@
-"""Lays groups out in rows and columns, so that each has a place of its own."""
+"""Arranges the groups of a table in rows and columns, so that each has a place of its own."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -13,14 +13,16 @@ from bench_core.report.tables.table import BLANK, Entry, Footnotes, Number, Row,
 from bench_core.report.tables.text import one_line
 from bench_core.suite.layout import TableSpec
 
-MAX_MODEL_COLUMNS = 6  # with more models than this and than rows, the table is turned
+MAX_MODEL_COLUMNS = 6  # with more models than this, and than conditions, models go into the rows
 PlacedGroups = tuple[Coordinates, list[SeedGroup]]
 
 
 def _one_per_fit(groups: Sequence[SeedGroup]) -> list[SeedGroup]:
-    """The group that lost the fewest seeds, and of equal ones the matched one."""
+    """Returns one group per fit: the one with the most finished seeds, and if possible matched."""
     fits = grouped(groups, lambda group: (group.model.label, group.train.name, group.size))
-    return [max(own, key=lambda group: (len(group.ok), group.matched)) for own in fits.values()]
+    return [
+        max(members, key=lambda group: (len(group.ok), group.matched)) for members in fits.values()
+    ]
 
 
 def _default_sides(
@@ -46,7 +48,7 @@ def _label(text: str, marks: str) -> Entry:
 
 
 def _collapsed(rows: list[PlacedGroups]) -> Iterator[PlacedGroups]:
-    """One row stands for a block of them that was all skipped for the same reason."""
+    """Replaces a block of rows by one row if all of it was skipped for the same reason."""
     for first, members in groupby(rows, lambda row: row[0][0]):
         block = list(members)
         groups = [group for _, row_groups in block for group in row_groups]
@@ -58,12 +60,15 @@ def _collapsed(rows: list[PlacedGroups]) -> Iterator[PlacedGroups]:
 
 
 class Pivot:
-    """The places of some groups. Dimensions that are needed and not named are added."""
+    """Decides which dimensions go into the rows and columns of a table, and fills the table.
+
+    A dimension that tells the groups apart is added if the suite's table does not name it.
+    """
 
     def __init__(
         self, grid: SeedGroups, groups: Sequence[SeedGroup], spec: TableSpec, per_fit: bool = False
     ) -> None:
-        """With `per_fit`, the test set is no dimension and one group stands for each fit."""
+        """With `per_fit`, the table ignores the test set and shows one group per fit."""
         ignored = ["test", "level"] if per_fit and not grid.matched else []
         if per_fit:
             groups = _one_per_fit(groups)
@@ -95,7 +100,7 @@ class Pivot:
         columns: Sequence[Column],
         notes: Sequence[str],
     ) -> Table:
-        """Fills every place with the columns' entries."""
+        """Builds the table. Each group gives one entry for each of the `columns`."""
         footnotes = Footnotes()
         tops: list[tuple[Entry, ...]] = []  # the headings of each place along the top
         top_of: dict[SeedGroup, int] = {}
@@ -116,7 +121,7 @@ class Pivot:
             if entries:
                 filled.append((labels, entries))
         keys = sorted(set().union(*(entries for _, entries in filled)))
-        headings = self._telling([columns[index].headings for _, index in keys], title)
+        headings = self._distinguishing([columns[index].headings for _, index in keys], title)
         if "model" not in (*self.rows, *self.columns):
             footnotes.add(*self._model_notes(self.groups))
             description = f"Model: {self.grid.names.model(self.groups[0].model)}. {description}"
@@ -127,7 +132,7 @@ class Pivot:
             caption=captions.caption(self.grid, self.groups, title),
             description=one_line(description),
             row_headers=tuple(map(self.dimensions.heading, self.rows)),
-            columns=tuple(tops[top] + own for (top, _), own in zip(keys, headings, strict=True)),
+            columns=tuple(tops[top] + low for (top, _), low in zip(keys, headings, strict=True)),
             rows=tuple(
                 Row(labels, tuple([entries.get(key, BLANK) for key in keys]))
                 for labels, entries in filled
@@ -141,9 +146,12 @@ class Pivot:
         by_place = self.dimensions.placed(self.groups, dimensions)
         return sorted(by_place.items(), key=itemgetter(0))
 
-    def _telling(self, headings: list[tuple[str, ...]], title: str) -> list[tuple[Entry, ...]]:
+    def _distinguishing(
+        self, headings: list[tuple[str, ...]], title: str
+    ) -> list[tuple[Entry, ...]]:
         """The columns' own headings, without the levels at which they are all the same."""
-        levels = [n for n, texts in enumerate(zip(*headings, strict=True)) if len(set(texts)) > 1]
+        by_level = enumerate(zip(*headings, strict=True))
+        levels = [level for level, texts in by_level if len(set(texts)) > 1]
         title_says_it = bool(levels) and title == headings[0][0]
         if not self.columns and 0 not in levels and not title_says_it:
             levels.insert(0, 0)

@@ -28,7 +28,8 @@ def named_measures(layout: Layout) -> list[str]:
 def measures_of(results: Results, catalog: Catalog | None) -> dict[str, Measure]:
     """The built-in measures, and those of plugins that the layout names.
 
-    Without a catalog, only installed plugins count. Stored results never say which code to run.
+    Without a catalog, only installed plugins are used. A file is never loaded just because stored
+    results name it.
     """
     measures = dict(MEASURES)
     for name in named_measures(results.info.layout):
@@ -38,7 +39,7 @@ def measures_of(results: Results, catalog: Catalog | None) -> dict[str, Measure]
         if name in catalog.names("measure"):
             measures[name] = _computed(catalog.find(name, "measure").item, results.cells)
         else:
-            note = one_line(f"No plugin gives the measure {name}.")
+            note = one_line(f"No plugin provides the measure {name}.")
             log.warning("%s Install its plugin, or name its file with --plugin or --suite.", note)
             measures[name] = Measure(name, lambda cell: None, notes=(note,))
     return measures

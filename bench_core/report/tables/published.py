@@ -1,4 +1,4 @@
-"""Published figures: their values, their intervals, and where a measurement lies beside them."""
+"""Published values, their confidence intervals, and how a measurement compares with them."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -8,8 +8,8 @@ from bench_core.report.tables.groups import SeedGroup
 from bench_core.suite.layout import Published, Quoted
 
 CHOSEN_ON = {
-    True: "Chosen on the test set.",
-    False: "Chosen without the test set.",
+    True: "The authors chose the epoch or parameters on the test set.",
+    False: "The authors did not use the test set to choose the epoch or parameters.",
     None: "",
 }
 
@@ -41,7 +41,7 @@ def interval(group: SeedGroup, measure: str) -> tuple[float, float] | None:
     return 100 * low, 100 * high
 
 
-def judged(group: SeedGroup, measure: str) -> Verdict | None:
+def verdict_on(group: SeedGroup, measure: str) -> Verdict | None:
     """Whether the measured mean lies within, above or below the published interval."""
     bounds = interval(group, measure)
     stats = group.stats(measure) if bounds else None
@@ -62,4 +62,5 @@ def printed_decimals(source: Published) -> int:
     """The number of decimals that a source prints, so that its 82.9 does not turn into 82.90."""
     figures = [figure.accuracy for figure in source.figures]
     figures += [figure.sd for figure in source.figures if figure.sd]
+    figures += [figure.train_accuracy for figure in source.figures if figure.train_accuracy]
     return 1 if all(round(figure, 1) == figure for figure in figures) else 2

@@ -1,4 +1,4 @@
-"""Every table of a run: those that the suite declares, then those that any run gets."""
+"""The report of a run: the tables that its suite declares, and those that every run has."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from bench_core.report.figures import Picture
 
 
-def _named_apart(tables: Iterable[Table]) -> list[Table]:
-    """A suite may give its own table the name of an automatic one, which then gets another."""
+def _with_unique_names(tables: Iterable[Table]) -> list[Table]:
+    """Renames an automatic table if the suite has given its name to a table of its own."""
     by_name: dict[str, Table] = {}
     for table in tables:
         while table.name in by_name:
@@ -36,10 +36,18 @@ def _named_apart(tables: Iterable[Table]) -> list[Table]:
 
 
 class Report:
-    """What a format gets: the tables, figures and references of one run, built when asked for.
+    """The tables, figures and references of one run. Each is built when it is first used.
 
-    `catalog` has the plugins whose measures and citations the layout may use.
-    The default is the installed ones.
+    A format turns a report into files. It usually needs only `title`, `tables`, `references` and
+    `provenance`.
+
+    Parameters
+    ----------
+    results
+        The cells of the run, and its layout.
+    catalog
+        The plugins whose measures and citations the layout may use. The default is the
+        installed plugins.
     """
 
     def __init__(self, results: Results, catalog: Catalog | None = None) -> None:
@@ -48,7 +56,7 @@ class Report:
         self.grid = SeedGroups(results, measures_of(results, catalog))
         self.grid.names.look_up_citations(catalog)
         self._specs = self.info.layout.table or [TableSpec()]
-        self._whole = [spec for spec in self._specs if spec.kind == "grid" and not spec.only]
+        self._complete = [spec for spec in self._specs if spec.kind == "grid" and not spec.only]
         self._comparison = Comparison(self.grid, self.grid.groups)
         self._columns = ColumnFactory(self.grid, self._comparison)
 
@@ -61,15 +69,15 @@ class Report:
         if self._hides_a_model:
             tables.append(self._every_result())
         tables += [self._quoted_rows(), self._chosen(), summary(self.grid, self._comparison)]
-        return _named_apart(replace(table, main=True) for table in tables if table)
+        return _with_unique_names(replace(table, main=True) for table in tables if table)
 
     @cached_property
     def tables(self) -> list[Table]:
         """The main tables and the supporting ones."""
         tables = list(self.main)
-        if self.grid.groups and not self._whole and not self._hides_a_model:
+        if self.grid.groups and not self._complete and not self._hides_a_model:
             tables.append(self._every_result())
-        return _named_apart([*tables, *SupportingTables(self._columns, self._whole)])
+        return _with_unique_names([*tables, *SupportingTables(self._columns, self._complete)])
 
     @cached_property
     def pictures(self) -> list["Picture"]:
@@ -106,7 +114,7 @@ class Report:
         return measure_table("accuracy", TableSpec(), self.grid.groups, self._columns)
 
     def _columns_among(self, groups: Sequence[SeedGroup]) -> ColumnFactory:
-        """Bold type is for the best of the groups that a table shows."""
+        """Returns columns whose bold type compares only these groups."""
         if len(groups) == len(self.grid.groups):
             return self._columns
         return ColumnFactory(self.grid, Comparison(self.grid, groups))
@@ -128,10 +136,10 @@ class Report:
         return methods.MethodTable(columns, spec).table(name, groups, quotes, notes)
 
     def _quoted_rows(self) -> Table | None:
-        """A comparison for figures that stand beside no cell, if the suite declares none."""
+        """A comparison table for published values that match no cell, if the suite has none."""
         if any(spec.kind == "comparison" for spec in self._specs):
             return None
-        quotes = methods.needing_rows(self.grid)
+        quotes = methods.quotes_needing_rows(self.grid)
         if not quotes:
             return None
         groups = methods.shown_groups(self.grid, {})
@@ -143,8 +151,8 @@ class Report:
         if not groups:
             return None
         description = (
-            f"Each fit chose on validation {self.grid.names.noun} from its own training subset. "
-            f"In brackets: how many seeds chose so. {captions.data(self.grid, groups, False)}"
+            f"Each fit chose its parameters on validation {self.grid.names.noun} from its own "
+            f"training subset. {captions.data(self.grid, groups, tested=False)}"
         )
         pivot = Pivot(self.grid, groups, TableSpec(rows=["model"]), per_fit=True)
         return pivot.table("chosen", "Selected parameters", description, [CHOSEN], [])

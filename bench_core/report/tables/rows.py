@@ -65,15 +65,11 @@ def _read(kind: type, text: str) -> Any:
 
 
 def read_cells(csv_text: str) -> list[Cell]:
-    """The cells that a CSV report was written from."""
-    return [
-        Cell(
-            **{
-                name: _read(kind, row.get(name, ""))
-                for name, kind in (COLUMNS | AFTER_COSTS).items()
-            },
-            reason=_read(str, row["reason"]),
-            costs=Costs(**{name: _read(float, row.get(name, "")) for name in COSTS}),
-        )
-        for row in csv.DictReader(io.StringIO(csv_text, newline=""))
-    ]
+    """Returns the cells that a CSV report was written from."""
+    kinds = COLUMNS | AFTER_COSTS | {"reason": str}
+    cells = []
+    for row in csv.DictReader(io.StringIO(csv_text, newline="")):
+        values = {name: _read(kind, row.get(name, "")) for name, kind in kinds.items()}
+        costs = {name: _read(float, row.get(name, "")) for name in COSTS}
+        cells.append(Cell(**values, costs=Costs(**costs)))
+    return cells

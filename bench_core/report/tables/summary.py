@@ -7,7 +7,7 @@ from statistics import fmean
 from bench_core.report.tables import captions
 from bench_core.report.tables.comparison import Comparison
 from bench_core.report.tables.groups import SeedGroup, SeedGroups, grouped
-from bench_core.report.tables.published import judged, mean_distance
+from bench_core.report.tables.published import mean_distance, verdict_on
 from bench_core.report.tables.table import LEAD, NONE, Entry, Footnotes, Row, Table
 from bench_core.report.tables.text import one_line
 from bench_core.report.tables.units import signed
@@ -38,7 +38,7 @@ def _tallies(finished: Sequence[SeedGroup], comparison: Comparison, decimals: in
         texts[WINS, "all"] = str(len(comparison.winners.intersection(finished)))
     if comparison.winners and finished and comparison.testable:
         texts[WINS, LEAD] = str(len(comparison.leaders.intersection(finished)))
-    verdicts = Counter(judged(group, "accuracy") for group in finished)
+    verdicts = Counter(verdict_on(group, "accuracy") for group in finished)
     if any(verdicts):
         for verdict in ("above", "within", "below"):
             texts[INTERVAL, verdict] = str(verdicts[verdict])
@@ -48,17 +48,20 @@ def _tallies(finished: Sequence[SeedGroup], comparison: Comparison, decimals: in
     return texts
 
 
-def _gaps(finished: Sequence[SeedGroup], conditions: int) -> list[str]:
+def _incomplete_notes(finished: Sequence[SeedGroup], conditions: int) -> list[str]:
     notes = []
     if len(finished) < conditions:
-        notes.append(f"Results in {len(finished)} of {conditions} conditions, so not comparable.")
+        notes.append(
+            f"Has results in only {len(finished)} of {conditions} conditions, so its row cannot "
+            "be compared with the others."
+        )
     if any(len(group.ok) < len(group.cells) for group in finished):
         notes.append("Some seeds did not finish.")
     return notes
 
 
 def summary(grid: SeedGroups, comparison: Comparison) -> Table | None:
-    """The summary, if the trained models share a grid of several conditions."""
+    """Returns the summary, or `None` unless all trained models share several conditions."""
     trained = [group for group in grid.groups if not group.model.pretrained]
     by_model = grouped(trained, lambda group: group.model.label)
     plans = {frozenset(group.condition for group in groups) for groups in by_model.values()}
@@ -71,9 +74,11 @@ def summary(grid: SeedGroups, comparison: Comparison) -> Table | None:
     for groups in by_model.values():
         model = groups[0].model
         name = one_line(grid.names.with_settings(model))
-        means = [(group, stats[0]) for group in groups if (stats := group.stats("accuracy"))]
+        means = [(group, mean) for group in groups if (mean := group.mean("accuracy")) is not None]
         finished = [group for group, _ in means]
-        marks = footnotes.mark(*_gaps(finished, conditions), *grid.model_notes.caveats[model.label])
+        marks = footnotes.mark(
+            *_incomplete_notes(finished, conditions), *grid.model_notes.caveats[model.label]
+        )
         texts = _means(means, decimals) | _tallies(finished, comparison, decimals)
         rows.append((Entry(name, marks=marks), texts))
         paper = [(group, group.quoted.accuracy) for group in finished if group.quoted]
@@ -81,20 +86,21 @@ def summary(grid: SeedGroups, comparison: Comparison) -> Table | None:
             rows.append((Entry(f"{name}, paper"), _means(paper, decimals)))
     shown = [column for column in COLUMNS if any(column in texts for _, texts in rows)]
     if (WINS, "all") in shown:
-        note = "Wins: the conditions in which a model has the highest mean."
+        note = "Wins: the number of conditions in which a model has the highest mean."
         if (WINS, LEAD) in shown:
             note += f" {LEAD}: those in which its lead is also significant."
         footnotes.add(note)
     if DISTANCE in shown:
         footnotes.add(
-            "The published interval is a figure's 95% Wilson interval. The distance is the mean "
-            "absolute difference from the published figures, in points."
+            "Published interval: the number of conditions in which the measured mean is above, "
+            "within or below the 95% Wilson interval of the published value. Distance: the mean "
+            "absolute difference from the published values, in percentage points."
         )
-    description = f"Over {conditions} conditions. {captions.description(grid, every)}"
+    description = f"The summary covers {conditions} conditions. {captions.description(grid, every)}"
     if not grid.matched:
         footnotes.add(
             "Matched: a model is tested on the kind of data that it was trained on. Cross: it is "
-            "tested on another kind."
+            "tested on another kind. Gap: matched minus cross."
         )
     return Table(
         name="summary",

@@ -1,4 +1,4 @@
-"""The tables that any run gets beside its main ones: differences, reproduction and costs."""
+"""The tables that follow the main ones in every report: differences, reproduction and costs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from bench_core.report.tables.groups import SeedGroup
 from bench_core.report.tables.measure_table import measure_table
 from bench_core.report.tables.notes import data_notes, source_notes
 from bench_core.report.tables.pivot import Pivot
-from bench_core.report.tables.published import interval, judged, mean_distance, published
+from bench_core.report.tables.published import interval, mean_distance, published, verdict_on
 from bench_core.report.tables.table import Table
 from bench_core.report.tables.text import listing
 from bench_core.suite.layout import TableSpec
@@ -27,20 +27,21 @@ COSTS = {
     ),
     "time": ("Time and memory", ["fit_time", "predict_time", "peak_memory", "gpu_memory"]),
 }
-IF_KNOWN = ("units", "parameters", "steps", "updates", "gpu_memory")  # else they get no column
-ALL_STAGES = "All stages count, the front end included."
+IF_KNOWN = ("units", "parameters", "steps", "updates", "gpu_memory")  # shown only if known
+ALL_STAGES = "The counts include all stages of a model, also those before its classifier."
 
 
 class SupportingTables:
     """Yields the supporting tables.
 
-    `whole` are the declared tables that show every result. The first one gives the layout.
+    `complete` lists the suite's tables that show every result. The supporting tables take their
+    rows and columns from the first of them.
     """
 
-    def __init__(self, columns: ColumnFactory, whole: Sequence[TableSpec]) -> None:
+    def __init__(self, columns: ColumnFactory, complete: Sequence[TableSpec]) -> None:
         self.grid, self._columns, self._comparison = columns.grid, columns, columns.comparison
-        self._whole = whole
-        self._shape = self._whole[0] if self._whole else TableSpec()
+        self._complete = complete
+        self._shape = self._complete[0] if self._complete else TableSpec()
 
     def __iter__(self) -> Iterator[Table]:
         finished = self.grid.finished
@@ -49,7 +50,7 @@ class SupportingTables:
         for name in ("accuracy", "train_accuracy"):
             if groups := [group for group in finished if published(group.quoted, name) is not None]:
                 yield self._reproduction(name, groups)
-        declared = {name for spec in self._whole for name in spec.measures}
+        declared = {name for spec in self._complete for name in spec.measures}
         for name, title, show in (
             ("training", "", ["train_accuracy"]),
             ("silence", "Silent and tied outputs", ["silent_rate", "tie_rate"]),
@@ -60,7 +61,7 @@ class SupportingTables:
         yield from self._costs()
 
     def _costs(self) -> Iterator[Table]:
-        """The tables of costs. A note stands in for one that would hold no number at all."""
+        """The tables of costs. A table that would have no number is replaced by a note."""
         typical = self.grid.typical()
         known = {
             name: [measure for measure in measures if any(g.stats(measure) for g in typical)]
@@ -70,7 +71,9 @@ class SupportingTables:
         for name, (title, measures) in COSTS.items():
             if name in empty:
                 continue
-            show = [one for one in measures if one in known[name] or one not in IF_KNOWN]
+            show = [
+                measure for measure in measures if measure in known[name] or measure not in IF_KNOWN
+            ]
             spec = TableSpec(title=title, rows=["model"], show=show)
             notes = [] if name == "time" else [ALL_STAGES]
             if name == "time" and empty:
@@ -82,18 +85,21 @@ class SupportingTables:
 
     def _reproduction(self, measure: str, groups: Sequence[SeedGroup]) -> Table:
         grid, tested = self.grid, measure == "accuracy"
-        within = sum(judged(group, measure) == "within" for group in groups)
+        within = sum(verdict_on(group, measure) == "within" for group in groups)
         intervals = sum(interval(group, measure) is not None for group in groups)
         distance = mean_distance(groups, measure)
+        samples = f"test {grid.names.noun} (n)" if tested else f"training {grid.names.noun}"
         sentences = []
         if intervals:
             sentences += [
-                f"Means within the published interval: {within} of {intervals}.",
-                "The interval is the published figure's 95% Wilson interval, given its "
-                f"{'n test' if tested else 'training'} {grid.names.noun}.",
+                f"The measured mean is within the published interval in {within} of {intervals} "
+                "cases. That is the 95% Wilson interval of the published value, given the paper's "
+                f"number of {samples}.",
             ]
         if distance is not None:
-            sentences.append(f"The mean distance from the paper is {distance:.1f} points.")
+            sentences.append(
+                f"The mean distance from the paper is {distance:.1f} percentage points."
+            )
         sentences.append(captions.description(grid, groups, tested=tested))
         return Pivot(grid, groups, self._shape, per_fit=not tested).table(
             "reproduction" if tested else "reproduction-training",
@@ -113,7 +119,7 @@ class SupportingTables:
         ]
         return Pivot(self.grid, groups, self._shape).table(
             "differences",
-            f"Test accuracy (points) minus that of {self._comparison.baseline_name}",
+            f"Test accuracy minus that of {self._comparison.baseline_name} (percentage points)",
             captions.description(self.grid, groups),
             self._columns.differences(),
             self._comparison.difference_notes(),

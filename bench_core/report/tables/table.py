@@ -1,4 +1,4 @@
-"""The one table model that every format renders. Its text is plain: renderers escape it."""
+"""The `Table` that every format renders. Its text is plain, so each format must escape it."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +13,10 @@ BOLD = "Bold:"  # how a note starts to explain bold type
 LEAD = "†"  # marks a significant lead or difference
 NONE = "–"  # in the place of a value that does not apply
 MEASURED, PAPER = "measured", "paper"  # the headings that tell our figures from published ones
-IMPLICIT_HEADINGS = ("", MEASURED)  # a reader needs these only beside others
+IMPLICIT_HEADINGS = ("", MEASURED)  # left out unless other headings are beside them
 UNIT = re.compile(r" \(%\)$")
-LETTERS = "abcdefghijklmnoprstuvwxyz"  # Unicode has no raised q
-RAISED = str.maketrans(LETTERS + ",", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ˒")
+LETTERS = "abcdefghijklmnoprstuvwxyz"  # Unicode has no superscript q
+SUPERSCRIPTS = str.maketrans(LETTERS + ",", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ˒")
 
 
 class Entry(NamedTuple):
@@ -45,9 +45,9 @@ class Entry(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        """What follows the text, for formats without raised type."""
+        """What follows the text, for formats that have no superscripts."""
         spread = f" ± {self.spread}" if self.spread else ""
-        return spread + self.signs + self.marks.translate(RAISED)
+        return spread + self.signs + self.marks.translate(SUPERSCRIPTS)
 
 
 BLANK = Entry()
@@ -68,8 +68,8 @@ class Note(NamedTuple):
 
     @property
     def plain(self) -> str:
-        """The note after its mark, for formats without raised type."""
-        return f"{self.mark.translate(RAISED)} {self.text}".strip()
+        """The mark and the note, for formats that have no superscripts."""
+        return f"{self.mark.translate(SUPERSCRIPTS)} {self.text}".strip()
 
 
 class Position(NamedTuple):
@@ -127,7 +127,7 @@ class Table:
         widths = list(widths)
         for level in reversed(self.spans()):
             for heading, run in level:
-                widths[run[-1]] += max(0, width_of(heading) - across(widths, gap, run))
+                widths[run[-1]] += max(0, width_of(heading) - total_width(widths, gap, run))
         return widths
 
     def spans(self) -> list[list[tuple[Entry, range]]]:
@@ -167,7 +167,7 @@ class Table:
         return blocks
 
     def split(self, fits: Callable[[range], bool]) -> list[Self]:
-        """Tables of fewer columns that each fit. Columns under one heading stay together."""
+        """Splits the columns into tables that `fits` accepts, if possible between headings."""
 
         def pieces(within: range, level: int) -> Iterator[range]:
             for run in self._runs(within, level):
@@ -192,16 +192,18 @@ class Table:
             rows = [Row(row.labels, row.entries[columns]) for row in self.rows]
             filled = tuple(row for row in rows if any(entry.text for entry in row.entries))
         levels = zip(*self.columns[columns], strict=True)
-        telling = [
-            level for level in levels if any(one.text not in IMPLICIT_HEADINGS for one in level)
+        needed = [
+            level
+            for level in levels
+            if any(heading.text not in IMPLICIT_HEADINGS for heading in level)
         ]
-        headings = tuple(zip(*telling, strict=True)) or self.columns[columns]
+        headings = tuple(zip(*needed, strict=True)) or self.columns[columns]
         if headings == self.columns:
             return self
         return replace(self, columns=headings, rows=filled)
 
 
-def across(widths: Sequence[float], gap: float, columns: range) -> float:
+def total_width(widths: Sequence[float], gap: float, columns: range) -> float:
     """The width of some neighbouring columns, with the gaps between them."""
     return sum(widths[columns.start : columns.stop]) + gap * (len(columns) - 1)
 
@@ -246,7 +248,7 @@ class Footnotes:
     general: dict[str, None] = field(default_factory=dict)
 
     def mark(self, *texts: str) -> str:
-        """The marks that point to these notes. Empty ones are passed over."""
+        """Adds these notes, and returns the marks that point to them. Empty notes are ignored."""
         if not any(texts):
             return ""
         for text in filter(None, texts):

@@ -11,31 +11,31 @@ def count(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _three_digits(value: float) -> tuple[float, int]:
+def _rounded(value: float) -> tuple[float, int]:
     """The rounded value, and the power of ten of its first digit."""
     text = f"{value:.2e}"
     return float(text), int(text.partition("e")[2])
 
 
-def rough(value: float) -> str:
+def three_digits(value: float) -> str:
     """Three significant digits, without an exponent."""
-    value, power = _three_digits(value)
+    value, power = _rounded(value)
     decimals = max(2 - power, 0) if value else 0
     return f"{value:,.{decimals}f}"
 
 
 @lru_cache(maxsize=2**12)
-def scaled(value: float, unit: str = "") -> str:
+def with_prefix(value: float, unit: str = "") -> str:
     """Three significant digits with a prefix: `1.84 µJ`, or `20.5k` without a unit."""
-    value, power = _three_digits(value)
+    value, power = _rounded(value)
     lowest, highest = PREFIX_RANGES[unit]
     thousands = min(max(power // 3, lowest), highest)
     space = " " if unit else ""
-    return f"{rough(value / 1000**thousands)}{space}{PREFIXES[thousands]}{unit}"
+    return f"{three_digits(value / 1000**thousands)}{space}{PREFIXES[thousands]}{unit}"
 
 
 def signed(points: float, decimals: int) -> str:
-    """A difference with its sign, which zero does not have."""
+    """Writes a difference with its sign. A value that rounds to zero has no sign."""
     text = f"{abs(points):.{decimals}f}"
     if float(text) == 0:
         return text

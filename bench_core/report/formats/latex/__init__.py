@@ -1,7 +1,7 @@
 """The LaTeX report, which needs only booktabs.
 
-It is one file with every table, a file for each table with and without its float, a macro for the
-numbers, and a BibTeX file.
+It consists of one file with every table, two files per table (with and without its float), a file
+with a macro for the numbers, and a BibTeX file.
 """
 
 from bench_core.report.formats.latex import bibtex, numbers
@@ -10,7 +10,7 @@ from bench_core.report.tables.report import Report
 
 HEADER = r"% Made by Spikegrid. Needs \usepackage{booktabs}."
 BRIEF = r"\ifdefined\benchbrief\endinput\fi % \newcommand{\benchbrief}{} stops here"
-WAITING_FLOATS = 16  # LaTeX can hold back only so many
+WAITING_FLOATS = 16  # LaTeX stops with an error if many more floats wait for a page
 
 
 def _file(*parts: str) -> bytes:

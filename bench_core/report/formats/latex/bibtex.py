@@ -12,6 +12,7 @@ def key(text: str) -> str:
 
 
 def entry(citation: Citation) -> str:
+    """Returns the BibTeX entry of a publication."""
     kind, venue = ("article", "journal") if citation.journal else ("inproceedings", "booktitle")
     fields = {
         "author": " and ".join(map(escape, citation.authors)),

@@ -1,8 +1,8 @@
 """A table's LaTeX source, with its notes beneath it.
 
-The document's class is not known here, so the source lets LaTeX decide. It measures the table, and
-takes one column if that is enough. A table that must be cut or squeezed for a narrow page has a
-second form for the wide page of a two-column class.
+The document's class is not known here, so LaTeX itself measures the table, and sets it in one
+column if it fits there. A table that is too wide for a narrow page is split or wrapped. It then
+also has a second form, which LaTeX chooses on the wide page of a two-column class.
 """
 
 import re
@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bench_core.report.formats.latex.paging import NOTES_PT, Part, pages
-from bench_core.report.formats.latex.tabular import Tabular, raised
-from bench_core.report.formats.latex.text import flowing
+from bench_core.report.formats.latex.tabular import Tabular, superscript
+from bench_core.report.formats.latex.text import escape_paragraph
 from bench_core.report.tables.table import Table
 
 NARROW_PT, WIDE_PT = 340, 500  # the text widths of `article`, and of IEEE's and ACM's two columns
@@ -40,7 +40,7 @@ def _page(part: Part) -> Page:
             rf"\edef\benchwidth{{{least}}}%",
             r"\ifdim\wd\benchbox>\benchwidth\relax\edef\benchwidth{\the\wd\benchbox}\fi",
             rf"\smallskip\begin{{minipage}}{{\benchwidth}}{SMALL_TYPE}\raggedright",
-            *(rf"{raised(mark)}{flowing(text)}\par" for mark, text in notes),
+            *(rf"{superscript(mark)}{escape_paragraph(text)}\par" for mark, text in notes),
             r"\end{minipage}\par",
         ]
     return Page("\n".join(box), "\n".join(body))
@@ -89,7 +89,7 @@ class TableSource:
 
     def _float(self, page: Page, first: bool) -> str:
         if first:
-            heading = rf"\caption{{{flowing(self._table.caption)}}}\label{{{self._label}}}"
+            heading = rf"\caption{{{escape_paragraph(self._table.caption)}}}\label{{{self._label}}}"
         else:
             heading = rf"{{\footnotesize\tablename~\ref{{{self._label}}}, continued.\par}}"
         lines = [

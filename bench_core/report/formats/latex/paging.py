@@ -1,14 +1,14 @@
-"""Cuts a table that is too wide or too long for a page into parts, so its type never shrinks."""
+"""Splits a table that is too wide or too long for a page, so that its font need not shrink."""
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bench_core.report.formats.latex.tabular import TEXT_PT, Tabular, lines_of
+from bench_core.report.formats.latex.tabular import TEXT_PT, Tabular, line_count
 from bench_core.report.formats.latex.text import width
 from bench_core.report.tables.table import Entry, Note, Row, Table, without_repeats
 
-PAGE_LINES = 54  # of a table's type
+PAGE_LINES = 54  # in the font size of a table
 NOTES_PT = 240  # notes are at least this wide, which is about one of two columns
 TIGHTEST_PT = 50  # text never wraps more narrowly than this
 
@@ -54,19 +54,19 @@ def _short_parts(tabular: Tabular, general: Note) -> Iterator[Part]:
     notes_pt = max(NOTES_PT, 0.9 * tabular.width())
 
     def note_lines(marks: set[str]) -> int:
-        return sum([lines_of(notes[mark].text, notes_pt) for mark in marks]) if marks else 0
+        return sum([line_count(notes[mark].text, notes_pt) for mark in marks]) if marks else 0
 
-    lettered = any(notes)  # otherwise no row has a mark
+    lettered = any(note.mark for note in table.notes)  # otherwise no row has a mark
     top = _marks(tuple(heading for column in table.columns for heading in column))
     caption_lines = 2 + 1.8 * math.ceil(width(table.caption) / NOTES_PT)
     taken = caption_lines + tabular.header_height() + note_lines(top)
-    room = max(PAGE_LINES - taken - lines_of(general.text, notes_pt), 4)
-    parts: list[tuple[list[Row], set[str]]] = []
-    used = math.inf
+    room = max(PAGE_LINES - taken - line_count(general.text, notes_pt), 4)
+    parts: list[tuple[list[Row], set[str]]] = []  # the rows and marks of each page
+    used = math.inf  # the lines on the current page; infinity starts a new page
     for block in table.blocks():
         if len(block) <= room < used + len(block):
             used = math.inf  # the block starts a page and stays whole
-        used += 0.6
+        used += 0.6  # for the rule above the block
         for row, shown_row in zip(block, without_repeats(block), strict=True):
             marks = _marks(row.labels + row.entries) - top if lettered else set()
             height = tabular.height(shown_row)

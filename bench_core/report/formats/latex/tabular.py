@@ -9,8 +9,8 @@ from itertools import accumulate
 from operator import call
 
 from bench_core.report.formats.latex import bibtex
-from bench_core.report.formats.latex.text import escape, flowing, width
-from bench_core.report.tables.table import Entry, Row, Table, across, without_repeats
+from bench_core.report.formats.latex.text import escape, escape_paragraph, width
+from bench_core.report.tables.table import Entry, Row, Table, total_width, without_repeats
 
 GAP_PT, ROOMY_GAP_PT = 8, 12  # between columns; the second is LaTeX's usual one
 COLUMN_PT = 230  # a table keeps the roomy gaps only if it then fits one of two columns
@@ -19,7 +19,7 @@ CITATION_PT = 16
 DECIMAL = re.compile(r"\d+\.(\d+)")
 
 
-def raised(marks: str) -> str:
+def superscript(marks: str) -> str:
     """The marks as a superscript."""
     return f"\\textsuperscript{{{marks}}}" if marks else ""
 
@@ -28,7 +28,7 @@ def _suffix(entry: Entry) -> str:
     """The source of what follows an entry's text: its spread, its signs and its marks."""
     spread = f"\\,{{\\scriptsize$\\pm${entry.spread}}}" if entry.spread else ""
     dagger = r"$\dagger$" if entry.significant else ""
-    return spread + escape(entry.arrow) + raised(dagger + entry.marks)
+    return spread + escape(entry.arrow) + superscript(dagger + entry.marks)
 
 
 def _suffix_width(entry: Entry) -> float:
@@ -60,7 +60,7 @@ def _text(entry: Entry, limit: float, align: str = "t", suffix: str = "") -> str
     if entry.cite:
         suffix = f"~\\cite{{{bibtex.key(entry.cite)}}}{suffix}"
     if _natural_width(entry) > limit:
-        wrapped = flowing(entry.text, int(limit / 6))
+        wrapped = escape_paragraph(entry.text, int(limit / 6))
         return f"\\parbox[{align}]{{{limit:.0f}pt}}{{\\raggedright {wrapped}{suffix}\\strut}}"
     text = escape(entry.text)
     if entry.bold:
@@ -75,7 +75,7 @@ def _label(limit: float, label: Entry) -> str:
     return _text(label, limit, suffix=_suffix(label))
 
 
-def lines_of(text: str, limit: float) -> int:
+def line_count(text: str, limit: float) -> int:
     """About how many lines the text takes, given that they are not filled to the end."""
     return 1 if width(text) <= limit else math.ceil(width(text) / max(limit - 25, limit / 2))
 
@@ -84,7 +84,7 @@ def _label_limit(label_columns: Sequence[set[Entry]]) -> int:
     """The width past which a label wraps, so that all labels of a row fit `LABELS_PT`."""
     natural = [max(map(_natural_width, labels)) for labels in label_columns]
     for limit in range(LABELS_PT, 20, -5):
-        if sum(min(each, limit) + GAP_PT for each in natural) <= LABELS_PT:
+        if sum(min(label_pt, limit) + GAP_PT for label_pt in natural) <= LABELS_PT:
             return limit
     return 20
 
@@ -147,21 +147,23 @@ class Tabular:
 
     def width(self, columns: range | None = None) -> float:
         """The width in points of the labels and these columns. The default is all columns."""
-        return self._left + across(self._widths, GAP_PT, columns or self.table.all_columns)
+        return self._left + total_width(self._widths, GAP_PT, columns or self.table.all_columns)
 
     def height(self, row: Row) -> int:
         """The number of lines that a row takes."""
         if not self._wraps:
             return 1
-        labels = [lines_of(label.text, self._label_limit) for label in row.labels]
-        return max(labels + [lines_of(entry.text, self._text_limit) for entry in row.entries])
+        labels = [line_count(label.text, self._label_limit) for label in row.labels]
+        return max(labels + [line_count(entry.text, self._text_limit) for entry in row.entries])
 
     def header_height(self) -> float:
         """The number of lines that the header takes, with its rules."""
         height = 0.0
         for level in self.table.spans():
             stacked = max(len(self._heading_lines(heading)) for heading, _ in level)
-            height += 0.5 + max(stacked, *(lines_of(heading.text, TEXT_PT) for heading, _ in level))
+            height += 0.5 + max(
+                stacked, *(line_count(heading.text, TEXT_PT) for heading, _ in level)
+            )
         return height
 
     def _alignment(self, index: int) -> str:

@@ -1,4 +1,4 @@
-"""Plain text as LaTeX source that pdflatex sets as typed, with no package and in any encoding."""
+"""Escapes plain text for LaTeX. The source is ASCII, and pdflatex needs no package for it."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ ACCENTS = _names(  # by combining character; a cedilla stands in for the last tw
     "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0326\u0328",
     "` ' ^ ~ = u . \" r H v d c c c",
 )
-LONG_WORD = 24  # one of more characters may break anywhere, though rather after punctuation
+LONG_WORD = 24  # a longer word may break anywhere, but preferably after punctuation
 
 
 @cache
@@ -53,7 +53,7 @@ def _char(char: str) -> str:
             text = f"{{\\{ACCENTS[mark]}{{{text}}}}}"
         return text
     if base != char:  # a ligature, a raised digit, or Greek that loses its accent
-        return "".join(_char(one) for one in [base, *marks] if not unicodedata.combining(one))
+        return "".join(_char(piece) for piece in [base, *marks] if not unicodedata.combining(piece))
     return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it
 
 
@@ -68,6 +68,7 @@ def _chars(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def escape(text: str) -> str:
+    """Returns the LaTeX source that prints the text as it is."""
     return "".join(_chars(text))
 
 
@@ -78,8 +79,8 @@ def _breakable(word: str) -> str:
 
 
 @lru_cache(maxsize=2**12)
-def flowing(text: str, long_word: int = LONG_WORD) -> str:
-    """As `escape`, for a paragraph: paths and other long words do not run into the margin."""
+def escape_paragraph(text: str, long_word: int = LONG_WORD) -> str:
+    """Escapes the text, and lets paths and other long words break at the end of a line."""
     words = text.split(" ")
     return " ".join(_breakable(word) if len(word) > long_word else escape(word) for word in words)
 
