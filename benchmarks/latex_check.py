@@ -17,12 +17,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bench_core.api import stored_results
 from bench_core.report import formats as render
 from bench_core.report.tables.report import Report
-from bench_core.store.reference import reference_folder
 from bench_core.store.results import Results
 from tests.reports.synthetic import AWKWARD, SUITES, built_in, results
+from tools.reference_results import reference_results
 
 PAPER = Path(__file__).parents[1] / "examples" / "paper"
 CLASSES = {
@@ -53,9 +52,9 @@ def cases() -> Iterator[Results]:
     """Yields each suite, its reference results, a wide table and a table of awkward names."""
     for name in SUITES:
         yield results(built_in(name), name, base=_data_of(name), stands_for=_data_of(name))
-    for path in sorted(reference_folder().glob("*.csv")):
-        stored = stored_results(path.stem, path.parent, reference=True)
-        yield replace(stored, info=stored.info.model_copy(update={"suite": f"ref-{path.stem}"}))
+    for stored in reference_results():
+        info = stored.info.model_copy(update={"suite": f"ref-{stored.info.suite}"})
+        yield replace(stored, info=info)
     rivals = ["s1c1-snn", "csnn", *(f"rival-{number}" for number in range(8))]
     yield results(built_in("table1", models=rivals), "ten-models")
     path = "./my data/" + "deep_folder/" * 12 + "100%.csv"

@@ -1,106 +1,137 @@
 """Writes docs/options.md and docs/components.md from the code."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel
-from typer.main import get_command
+from pydantic.fields import FieldInfo
+from typer.core import TyperArgument, TyperGroup, TyperOption
+from typer.main import get_group
 
 from bench_core.cli import app
 from bench_core.cli.browse import kinds, parameter_rows, reader_options
+from bench_core.hooks import Model
 from bench_core.model.components import make_stage
 from bench_core.registry.catalog import STAGES, Catalog
 from bench_core.suite.schema import Suite
 
 DOCS = Path(__file__).parents[1] / "docs"
-NOTICE = "Generated from the code by `nox -s docs`."
+NOTICE = "This page is generated from the code by `nox -s docs`."
+EXIT_STATUS = (
+    "A command exits with the status 0 if it succeeds, with 1 if a cell or a check fails, and "
+    "with 2 if its options or its input are wrong."
+)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [[" ".join(cell.replace("|", r"\|").split()) for cell in row] for row in rows]
-    text = "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *lines])
-    return text if lines else ""
+    """Returns a Markdown table, or an empty text if there are no rows."""
+    body = [[" ".join(text.replace("|", r"\|").split()) for text in row] for row in rows]
+    if not body:
+        return ""
+    lines = [headers, ["---"] * len(headers), *body]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def commands(command: Any, name: str) -> Iterator[str]:
-    for inner, each in getattr(command, "commands", {}).items():
-        if hasattr(each, "commands"):
-            yield from commands(each, f"{name} {inner}")
+def parameter_table(heading: str, parameters: Iterable[Sequence[str]]) -> str:
+    """Returns a table of parameters, each given as its name, its default and its meaning."""
+    rows = [(f"`{name}`", f"`{default}`", meaning) for name, default, meaning in parameters]
+    return table((heading, "Default", "Meaning"), rows)
+
+
+def option_row(option: TyperOption | TyperArgument) -> tuple[str, str]:
+    """Returns how an option is written on the command line, and what it means."""
+    if isinstance(option, TyperArgument):
+        form = str(option.name).upper()
+    else:
+        form = f"{option.opts[0]} {option.metavar or ''}".strip()
+    default = "" if option.default in (None, False) else f" Default: `{option.default}`."
+    return f"`{form}`", f"{option.help}{default}"
+
+
+def commands(group: TyperGroup, group_name: str) -> Iterator[str]:
+    """Yields the paragraphs on each command of a group, such as `bench` or `bench data`."""
+    for name, command in group.commands.items():
+        if isinstance(command, TyperGroup):
+            yield from commands(command, f"{group_name} {name}")
             continue
-        rows = []
-        for option in each.params:
-            named = option.opts[0].startswith("-")
-            form = f"{option.opts[0]} {option.metavar or ''}" if named else option.name.upper()
-            default = "" if option.default in (None, False) else f" Default: `{option.default}`."
-            rows.append((f"`{form.strip()}`", option.help + default))
-        yield from (f"## {name} {inner}", each.help, table(("Option", "Meaning"), rows))
+        options = [each for each in command.params if isinstance(each, TyperOption | TyperArgument)]
+        yield f"## {group_name} {name}"
+        yield command.help or ""
+        yield table(("Option", "Meaning"), map(option_row, options))
+
+
+def toml_default(field: FieldInfo) -> str:
+    """Returns a key's default as it is written in TOML, or an empty text if it has none."""
+    if not field.default or not isinstance(field.default, str | int | float | list):
+        return ""
+    return f"`{json.dumps(field.default, ensure_ascii=False)}`"
 
 
 def sections(annotation: Any, path: str, seen: set[type]) -> Iterator[str]:
+    """Yields the paragraphs on each section of a suite file that a type annotation leads to."""
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         for inner in get_args(annotation):
             yield from sections(inner, path, seen)
     elif annotation not in seen:
         seen.add(annotation)
-        rows = []
-        for key, field in annotation.model_fields.items():
-            plain = field.default and isinstance(field.default, str | int | float | list)
-            default = f"`{field.default!r}`".replace("'", '"') if plain else ""
-            rows.append((f"`{key}`", default.replace("True", "true"), field.description or ""))
-        yield f"## Suite files: {f'`{path}`' if path else 'top level'}"
+        fields = annotation.model_fields.items()
+        rows = [(f"`{key}`", toml_default(field), field.description or "") for key, field in fields]
+        yield f"## Suite files: `{path}`" if path else "## Suite files: top level"
         yield table(("Key", "Default", "Meaning"), rows)
-        for key, field in annotation.model_fields.items():
-            yield from sections(field.annotation, f"{path}.{key}".lstrip("."), seen)
+        for key, field in fields:
+            yield from sections(field.annotation, f"{path}.{key}" if path else key, seen)
+
+
+def built_in(catalog: Catalog, kind: str) -> list[Any]:
+    """Returns our own components of one kind, sorted by name."""
+    ours = [entry for entry in catalog.entries if entry.plugin.endswith("(spikegrid)")]
+    return sorted((entry.item for entry in ours if entry.kind == kind), key=lambda item: item.name)
+
+
+def model_row(model: Model) -> tuple[str, str, str, str]:
+    chain = " → ".join(model.chain)
+    if model.params:
+        chain += ", with " + ", ".join(f"`{key}={value}`" for key, value in model.params.items())
+    return f"`{model.name}`", model.summary, chain, str(model.citation or "")
 
 
 def components() -> Iterator[str]:
+    """Yields the paragraphs on the built-in models, suites, data sets, variants and stages."""
     catalog = Catalog()
-    ours = [entry for entry in catalog.entries if entry.plugin.endswith("(spikegrid)")]
-
-    def items(kind: str) -> list[Any]:
-        return sorted((e.item for e in ours if e.kind == kind), key=lambda item: item.name)
-
-    def chain(model: Any) -> str:
-        values = ", ".join(f"`{key}={value}`" for key, value in model.params.items())
-        return " → ".join(model.chain) + (f", with {values}" if values else "")
-
     yield "## Models"
-    yield table(
-        ("Name", "Summary", "Chain", "Source"),
-        ((f"`{m.name}`", m.summary, chain(m), str(m.citation or "")) for m in items("model")),
-    )
+    yield table(("Name", "Summary", "Chain", "Source"), map(model_row, built_in(catalog, "model")))
     for kind, title in (("suite", "Suites"), ("dataset", "Data sets"), ("variant", "Variants")):
+        rows = [(f"`{item.name}`", item.summary) for item in built_in(catalog, kind)]
         yield f"## {title}"
-        yield table(("Name", "Summary"), ((f"`{i.name}`", i.summary) for i in items(kind)))
-    for item in items("dataset"):
-        if rows := [
-            (f"`{n}`", f"`{value}`", text) for n, value, text in reader_options(item, catalog)
-        ]:
+        yield table(("Name", "Summary"), rows)
+    for item in built_in(catalog, "dataset"):
+        if options := parameter_table("Option", reader_options(item, catalog)):
             yield f"## Options of `{item.name}` for `--read`"
-            yield table(("Option", "Default", "Meaning"), rows)
+            yield options
     for kind in STAGES:
         yield f"## {kind.title()}s"
-        for item in items(kind):
+        for item in built_in(catalog, kind):
             stage = make_stage(item.name, catalog)
-            rows = [
-                (f"`{name}`", f"`{value}`", text) for name, value, text in parameter_rows(stage)
-            ]
-            yield from (f"### {item.name}", f"{item.summary}. {kinds(stage)}.")
-            yield table(("Parameter", "Default", "Meaning"), rows)
+            yield f"### {item.name}"
+            yield f"{item.summary}. {kinds(stage)}."
+            yield parameter_table("Parameter", parameter_rows(stage))
 
 
 def pages() -> dict[Path, str]:
-    parts = {
-        "options.md": [
+    """Returns the text of each generated page, by its path."""
+    paragraphs = {
+        DOCS / "options.md": [
             "# Options",
-            f"{NOTICE} Exit status: 0 done, 1 a cell or a check failed, 2 bad usage or input.",
-            *commands(get_command(app), "bench"),
+            NOTICE,
+            EXIT_STATUS,
+            *commands(get_group(app), "bench"),
             *sections(Suite, "", set()),
         ],
-        "components.md": ["# Components", NOTICE, *components()],
+        DOCS / "components.md": ["# Components", NOTICE, *components()],
     }
-    return {DOCS / name: "\n\n".join(filter(None, text)) + "\n" for name, text in parts.items()}
+    return {path: "\n\n".join(filter(None, texts)) + "\n" for path, texts in paragraphs.items()}
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ runs of the built-in suites first become the new reference results, and their fi
 
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from bench_core.api import stored_results
@@ -17,6 +18,7 @@ from bench_core.report.tables.report import Report
 from bench_core.store.collect import collect
 from bench_core.store.folder import Store
 from bench_core.store.lookup import latest_run
+from bench_core.store.results import Results
 
 ROOT = Path(__file__).parents[1]
 RESULTS, REPORTS = ROOT / "results" / "reference", ROOT / "reports" / "reference"
@@ -38,15 +40,22 @@ def adopt(suite: str, folder: Path) -> None:
             write_atomic(REPORTS / name, content)
 
 
-def text_reports() -> dict[Path, bytes]:
-    """Each suite's Markdown, LaTeX and BibTeX file, without the files of single tables."""
-    reports, catalog = {}, Catalog()
+def reference_results() -> Iterator[Results]:
+    """Yields each suite's reference results, with the title and layout that the suite has now."""
+    catalog = Catalog()
     for path in sorted(RESULTS.glob("*.csv")):
         results = stored_results(path.stem, RESULTS, reference=True)
-        results = presented_as(results, current_suite(results, RESULTS, catalog))
+        yield presented_as(results, current_suite(results, RESULTS, catalog))
+
+
+def text_reports() -> dict[Path, bytes]:
+    """Each suite's Markdown, LaTeX and BibTeX file, without the files of single tables."""
+    reports = {}
+    for results in reference_results():
         files = render.files(Report(results), ["markdown", "latex"])
         for suffix in (".md", ".tex", ".bib"):
-            reports[REPORTS / (path.stem + suffix)] = files[path.stem + suffix]
+            name = results.info.suite + suffix
+            reports[REPORTS / name] = files[name]
     return reports
 
 
