@@ -1,8 +1,8 @@
-"""Training a user's module through the harness's trainer, beside a bare loop written by hand.
+"""Times the harness's trainer on a user's module, beside a bare loop written by hand.
 
 Both sides have the same initial weights, batches, loss, optimiser and schedule, and must end with
-the same weights. Ours includes all that a fit does in a run: building and trying the module,
-reading batches, progress, curves and checkpoints. Times are CPU seconds, the best of several.
+the same weights. Our time includes all that a fit does in a run: it builds and tries the module,
+reads batches, reports progress and saves checkpoints. Times are CPU seconds, the best of several.
 """
 
 import tempfile

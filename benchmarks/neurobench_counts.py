@@ -34,7 +34,7 @@ class Tutorial(TorchClassifier):
 
 
 def ours(model: TorchClassifier, images: Images) -> dict[str, float]:
-    """Our counts by NeuroBench's convention, in which a still image is paid for at each call."""
+    """Returns our counts in NeuroBench's convention, which counts a still image at each call."""
     costs = model.costs(images)
     calls = model.steps if isinstance(model, Tutorial) else 1
     return {

@@ -1,7 +1,7 @@
-"""How often an exported network gives the model's own label, here and in snntorch and Norse.
+"""How often an exported network gives the model's own label, here and in other frameworks.
 
-Run it as ``python -m benchmarks.nir_agreement [CLASSIFIER ...]``. It needs nirtorch and Norse. Each
-model is fitted with seed 0 on 1,000 samples, and compared on 1,000 others.
+Run it as ``python -m benchmarks.nir_agreement [CLASSIFIER ...]``. It needs nirtorch, Norse and
+Sinabs. Each model is fitted with seed 0 on 1,000 samples, and compared on 1,000 others.
 """
 
 import contextlib
@@ -15,6 +15,7 @@ from typing import Any
 import nir
 import norse.torch
 import numpy as np
+import sinabs
 import torch
 from snntorch.import_nir import import_from_nir
 
@@ -47,7 +48,7 @@ PEERS = {"snntorch": import_from_nir, "Norse": lambda graph: norse.torch.from_ni
 
 
 def fit(name: str) -> tuple[Any, Data, Builder]:
-    """The fitted classifier, its test samples, and its graph."""
+    """Returns the fitted classifier, its test samples, and its graph."""
     data: Data
     if name in ("lif-rnn", "delays"):
         batches = list(Randman().load(Path()).test or ())
@@ -86,6 +87,17 @@ def labels_of(network: torch.nn.Module, shape: Array, test: Data, settings: Sett
     return np.concatenate(labels)
 
 
+@torch.no_grad()
+def labels_in_sinabs(graph: nir.NIRGraph, test: Features, steps: int) -> Array:
+    """Runs a graph on images in Sinabs, which takes the samples and their steps in one axis."""
+    labels = []
+    for _, batch in test.batches(20):
+        network = sinabs.from_nir(graph, num_timesteps=steps)
+        outputs, _ = network(torch.tensor(batch.values).repeat_interleave(steps, dim=0))
+        labels.append(outputs.unflatten(0, (-1, steps)).sum(dim=1).argmax(dim=1).numpy())
+    return np.concatenate(labels)
+
+
 def compare(name: str, folder: Path) -> str:
     stage, test, builder = fit(name)
     path = folder / "net.nir"
@@ -101,6 +113,9 @@ def compare(name: str, folder: Path) -> str:
             found.append(f"{peer} {np.mean(labels == own.labels):.1%}")
         except Exception as error:
             found.append(f"{peer} fails with {type(error).__name__}")
+    if name == "converted":  # Sinabs does not load the CubaLIF nodes of the other spiking models
+        labels = labels_in_sinabs(nir.read(path), test, graph.settings.image_steps)
+        found.append(f"Sinabs {np.mean(labels == own.labels):.1%}")
     return f"{name}: {', '.join(found)}"
 
 

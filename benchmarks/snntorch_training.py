@@ -1,4 +1,4 @@
-"""Training by `LayerByLayer`, beside the loop over time steps that snntorch's tutorials teach.
+"""Times training by `LayerByLayer`, beside the loop over time that snntorch's tutorials teach.
 
 Both sides have the same layers, initial weights, batches, loss and optimiser. Batch normalisation
 takes its training statistics over all steps in ours, and over each step in the loop. The memory of
@@ -21,7 +21,7 @@ TUTORIAL_STEPS = 25
 
 
 class StepByStep(nn.Module):
-    """The whole network once a step, with snntorch's own autograd and torch's default layout."""
+    """Runs the whole network once per step, with snntorch's autograd and the default layout."""
 
     def __init__(self, layers: nn.ModuleList, steps: int):
         super().__init__()
@@ -50,7 +50,7 @@ class StepByStep(nn.Module):
 
 
 def looped(kind: type[SpikingClassifier]) -> type[SpikingClassifier]:
-    """The same classifier, run step by step."""
+    """Returns the same classifier, but run step by step."""
 
     class Looped(kind):
         def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:

@@ -13,6 +13,7 @@ from spikingjelly.activation_based import neuron, nir_exchange
 from torch import nn
 
 from bench_core.sdk import as_frames
+from bench_plugins.models.converted.classifier import Converted
 from bench_plugins.models.temporal.lif_rnn import LifRnn
 from bench_plugins.surrogate.classifiers import SpikingMLP
 from bench_plugins.surrogate.nir.classifier import classifier_for
@@ -92,3 +93,13 @@ def test_norse_gives_the_recurrent_networks_peaks(tmp_path):
     network = norse.torch.from_nir(nir.read(tmp_path / "net.nir"), dt=1e-4)
     peaks = outputs_of(network, as_frames(events, 12).values.swapaxes(0, 1)).max(axis=0)
     assert peaks == pytest.approx(stage.predict(events).scores, abs=1e-3)
+
+
+def test_sinabs_runs_the_converted_network_to_its_last_layer(tmp_path, digits):
+    train, labels, test, _ = digits
+    stage = Converted(steps=20, epochs=1).fit(train[:200], labels[:200])
+    write_nir(fitted_model(stage), tmp_path / "net.nir")
+    network = sinabs.from_nir(nir.read(tmp_path / "net.nir"), num_timesteps=20)
+    outputs, _ = network(torch.tensor(test[:30].values).repeat_interleave(20, dim=0))
+    found = outputs.reshape(30, 20, 10).sum(dim=1).argmax(dim=1).numpy()
+    assert np.mean(found == stage.predict(test[:30]).labels) >= 0.9

@@ -113,7 +113,7 @@ def test_one_misnamed_node_is_found_and_two_are_not(tmp_path):
     nodes = ports(2, 2) | {"lif1": counters()}
     model = save(tmp_path, nodes, edges=[("input", "lif"), ("lif", "output")])
     assert model().predict(STILL).labels.tolist() == [0, 1]
-    with pytest.raises(UserError, match="nodes that it lacks: a, b"):
+    with pytest.raises(UserError, match="nodes that do not exist: a, b"):
         save(tmp_path, nodes, edges=[("input", "a"), ("a", "b"), ("b", "output")])
 
 

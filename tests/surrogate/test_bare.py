@@ -137,6 +137,8 @@ def test_a_failure_names_the_layout_that_works():
             return self.step(x.permute(1, 0, 2)[0])
 
     with pytest.raises(UserError, match=r"shape \(2, 4, 4\).*permute.*runs with the layout NTF"):
+        wrap(Unpacks)(layout="NF").fit(IMAGES, LABELS)
+    with pytest.raises(UserError, match=r"10 time steps in the layout NTF.*took 1"):
         wrap(Unpacks)().fit(IMAGES, LABELS)
     assert wrap(Unpacks)(layout="NTF", steps=1, min_updates=0).fit(IMAGES, LABELS).classes_ == 3
 

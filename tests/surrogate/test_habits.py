@@ -7,8 +7,10 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from bench_core.sdk import Frames, UserError
+from bench_plugins.surrogate import frameworks
 from bench_plugins.surrogate.bare import wrap
-from tests.surrogate.test_bare import FRAMES, IMAGES, LABELS, Rows, Spiking
+from tests.surrogate.test_bare import FRAMES, IMAGES, LABELS, Rows, SamplesFirst, Spiking
 
 num_steps = 5
 batch_size = 128
@@ -139,3 +141,91 @@ def test_no_architecture_is_stated_that_would_leave_out_the_pooling():
             return F.max_pool2d(super().forward(x), 2).flatten(1)
 
     assert wrap(Pools(2, 3, 3))(min_updates=0).fit(IMAGES, LABELS).architecture() == ""
+
+
+def test_no_architecture_is_stated_for_layers_side_by_side():
+    class TwoBranches(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.left, self.right = nn.Linear(32, 3), nn.Linear(32, 3)
+
+        def forward(self, x):
+            return self.left(x) + self.right(x)
+
+    assert wrap(TwoBranches)(min_updates=0).fit(IMAGES, LABELS).architecture() == ""
+
+
+@pytest.mark.parametrize("data", [IMAGES, FRAMES])
+def test_a_state_that_is_returned_comes_back_under_its_usual_names(data):
+    class ReturnsItsState(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc, self.lif = nn.Linear(32, 3), snntorch.Leaky(0.9)
+
+        def forward(self, x, mem=None):
+            return self.lif(self.fc(x), self.lif.init_leaky() if mem is None else mem)
+
+    found, expected = (
+        wrap(kind)(min_updates=6).fit(data, LABELS) for kind in (ReturnsItsState, Spiking)
+    )
+    np.testing.assert_allclose(found.state_["fc.weight"], expected.state_["fc.weight"], atol=1e-5)
+    assert found.costs(data).steps == 10
+
+
+@pytest.mark.parametrize("kind", [UnmarkedWithoutLayers, SamplesFirst])
+def test_a_module_for_spike_trains_gets_an_image_at_every_step(kind):
+    repeated = Frames(IMAGES.values[:, None].repeat(5, axis=1), 50)
+    found, expected = (
+        wrap(kind)(steps=5, min_updates=6).fit(data, LABELS) for data in (IMAGES, repeated)
+    )
+    assert np.array_equal(found.state_["fc.weight"], expected.state_["fc.weight"])
+
+
+def test_a_module_without_neurons_gets_time_in_the_only_axis_that_works():
+    class MeanOverTime(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.mean(dim=1))
+
+    module = MeanOverTime(32, 3)
+    model = wrap(module)(steps=5, learning_rate=1e-12, min_updates=0).fit(FRAMES, LABELS)
+    expected = module(torch.tensor(FRAMES.values).flatten(2)).detach()
+    np.testing.assert_allclose(model.predict(FRAMES).scores, expected, atol=1e-5)
+
+
+def test_a_new_framework_needs_only_an_adapter(monkeypatch):
+    class Neuron(nn.Module):
+        __module__ = "toy.neurons"
+
+        def __init__(self):
+            super().__init__()
+            self.back, self.volts, self.spikes = nn.Linear(8, 8), 0, torch.zeros(8)
+
+        def clear(self):
+            self.volts, self.spikes = 0, torch.zeros(8)
+
+        def forward(self, x):
+            self.volts = self.volts + x + self.back(self.spikes)
+            self.spikes = integrate([self.volts])[0]
+            return self.spikes
+
+    class ToyLayer(frameworks.Layer):
+        package = "toy"
+        role = "neurons"
+        keeps_state = True
+
+        @property
+        def feedback(self):
+            return self.module.back
+
+        def reset(self, samples):
+            self.module.clear()
+
+    def network():
+        return nn.Sequential(nn.Linear(32, 8), Neuron(), nn.Linear(8, 3))
+
+    with pytest.raises(UserError):
+        wrap(network)(min_updates=0).fit(IMAGES, LABELS)
+    monkeypatch.setattr(frameworks, "ADAPTERS", [*frameworks.ADAPTERS, ToyLayer])
+    model = wrap(network)(steps=4, min_updates=3).fit(IMAGES, LABELS)
+    costs = model.costs(IMAGES)
+    assert (model.architecture(), costs.neurons, costs.updates) == ("32-8R-3", 8, 32)

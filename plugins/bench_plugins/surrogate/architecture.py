@@ -1,56 +1,62 @@
 """Writes a network's layers as papers do, such as "784-256-10" or "16C5-P2-32C5-P2-10"."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from torch import nn
 
+from bench_plugins.surrogate.frameworks import adapt
 from bench_plugins.surrogate.user_code import forward_code
 
-POOLS = (nn.MaxPool1d, nn.MaxPool2d, nn.AvgPool1d, nn.AvgPool2d, nn.LPPool2d)
 POOLING_FUNCTIONS = {"max_pool1d", "max_pool2d", "avg_pool1d", "avg_pool2d"}
-CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
-def describe(called: Sequence[nn.Module], width: int) -> str:
-    """The layers in the order of their first calls. R marks a recurrent layer.
+def describe(called: Sequence[nn.Module], width: int, feedback: Collection[nn.Module] = ()) -> str:
+    """Returns the network in the usual notation, in which R marks a recurrent layer.
 
-    The text is empty if the network has weights in a layer that this notation has no name for,
-    or if it pools with a function, whose place and size cannot be seen.
+    The text is empty where the notation would mislead: if weights lie in a layer that it has no
+    name for, if the dense layers do not form a chain, or if the network pools with a function,
+    whose place and size cannot be seen.
+
+    Parameters
+    ----------
+    called
+        The layers, in the order of their first calls.
+    width
+        The number of inputs.
+    feedback
+        The layers that feed the output of the layer before them back to it, besides those that the
+        adapters know.
     """
-    for kind in {type(layer) for layer in called}:
+    for kind in {type(module) for module in called}:
         if any(POOLING_FUNCTIONS.intersection(code.co_names) for code in forward_code(kind)):
             return ""
+    layers = [adapt(module) for module in called]
+    only_feedback = [*feedback, *(layer.feedback for layer in layers)]
+    input_and_feedback = [layer.input_and_feedback for layer in layers]
+
     parts: list[str] = []
-    for layer in called:
-        if isinstance(layer, nn.Linear) and _feeds_back(layer, called):
-            parts[-1:] = [f"{part}R" for part in parts[-1:]]
-        elif name := _name(layer):
-            feeds_back_too = any(getattr(each, "rc", None) is layer for each in called)
-            parts.append(f"{name}R" if feeds_back_too else name)  # as in SpikingJelly's container
-        elif any(weights.ndim > 1 for weights in layer.parameters(recurse=False)):
+    previous: nn.Module | None = None
+    for layer in layers:
+        if isinstance(layer.module, nn.Linear) and layer.module in only_feedback:
+            if parts:
+                parts[-1] += "R"
+        elif layer.module in input_and_feedback:
+            parts.append(f"{layer.notation}R")
+            previous = layer.module
+        elif layer.notation:
+            if _breaks_the_chain(previous, layer.module):
+                return ""
+            parts.append(layer.notation)
+            previous = layer.module
+        elif any(weights.ndim > 1 for weights in layer.module.parameters(recurse=False)):
             return ""
-    if parts and not any(isinstance(layer, CONVOLUTIONS) for layer in called):
+    if parts and not any(isinstance(each, nn.Conv1d | nn.Conv2d | nn.Conv3d) for each in called):
         parts.insert(0, str(width))
     return "-".join(parts)
 
 
-def _feeds_back(linear: nn.Linear, called: Sequence[nn.Module]) -> bool:
-    """Whether a layer of neurons holds it, under the name that snntorch or Sinabs uses."""
-    names = ("recurrent", "rec_connect")
-    return any(getattr(layer, name, None) is linear for layer in called for name in names)
-
-
-def _name(layer: nn.Module) -> str:
-    if isinstance(layer, nn.Linear):
-        return str(layer.out_features)
-    if isinstance(layer, CONVOLUTIONS):
-        return f"{layer.out_channels}C{layer.kernel_size[0]}"
-    if isinstance(layer, POOLS):
-        size = layer.kernel_size
-        return f"P{size if isinstance(size, int) else size[0]}"
-    if isinstance(layer, nn.RNNBase):
-        return "-".join([f"{layer.hidden_size}{type(layer).__name__}"] * layer.num_layers)
-    if hasattr(layer, "input_weights"):  # Norse's layers with weights of their own
-        recurrent = "R" if hasattr(layer, "recurrent_weights") else ""
-        return f"{layer.hidden_size}{recurrent}"
-    return ""
+def _breaks_the_chain(previous: nn.Module | None, module: nn.Module) -> bool:
+    """Whether both are dense layers, and the second cannot take the output of the first."""
+    if isinstance(previous, nn.Linear) and isinstance(module, nn.Linear):
+        return previous.out_features != module.in_features
+    return False

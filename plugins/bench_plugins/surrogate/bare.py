@@ -28,23 +28,24 @@ from bench_plugins.surrogate.constructors import (
 from bench_plugins.surrogate.frameworks import adapt
 from bench_plugins.surrogate.layouts import Layout
 from bench_plugins.surrogate.runner import Runner
-from bench_plugins.surrogate.trainer import TRAINING_PARAMETERS, TorchClassifier
+from bench_plugins.surrogate.trainer import NOTHING_IS_TRAINED, TRAINING_PARAMETERS, TorchClassifier
+from bench_plugins.surrogate.trials import prepare_runner
 
 DEFAULT_STEPS = 10
 OptionalSteps = Annotated[
     Annotated[int, Ge(1), Le(1000)] | None, "Time steps. The default is the module's own, or 10."
 ]
-OptionalLayout = Annotated[Layout | None, "The axes of the module's input. The default is found."]
+OptionalLayout = Annotated[Layout | None, "The axes of the input. By default they are detected."]
 Schedule = Annotated[Literal["linear", "cosine", "constant"], "How the learning rate changes."]
 
 
 @dataclass
 class BareModule(TorchClassifier):
-    """The trainer around a user's module. `wrap` makes a subclass for each such module."""
+    """The classifier that trains a user's module. `wrap` makes a subclass for each such module."""
 
     takes: ClassVar = (Images, Features, Frames, Events, Latencies, Rates)
     source: ClassVar[Any]  # the user's class, function or object
-    arguments: ClassVar[Mapping[str, inspect.Parameter]]  # of its constructor
+    arguments: ClassVar[Mapping[str, inspect.Parameter]]  # those of its constructor
 
     steps: OptionalSteps = None  # type: ignore[assignment]
     layout: OptionalLayout = None
@@ -69,7 +70,8 @@ class BareModule(TorchClassifier):
         values = {}
         for name, argument in self.arguments.items():
             required = argument.default is argument.empty
-            if name in self.given and not (name in SIZES and self.given[name] is None):
+            left_to_the_data = name in SIZES and self.given.get(name) is None
+            if name in self.given and not left_to_the_data:
                 values[name] = self.given[name]
             elif name in sizes and (required or name in CLASSES | CHANNELS):
                 values[name] = sizes[name]
@@ -89,7 +91,7 @@ class BareModule(TorchClassifier):
     def make_optimizer(self, module: nn.Module) -> Optimizer:
         if self.optimizer == "adamw":
             return super().make_optimizer(module)
-        # Here the decay is added to the gradient, where AdamW's default would be far too strong.
+        # These two add the decay to the gradient. AdamW's default would then be far too strong.
         decay = self.given.get("weight_decay", 0.0)
         if self.optimizer == "adam":
             return torch.optim.Adam(module.parameters(), self.learning_rate, weight_decay=decay)
@@ -105,9 +107,9 @@ class BareModule(TorchClassifier):
         self.steps = self.given.get("steps") or own_steps(module) or DEFAULT_STEPS
         timed = not isinstance(data, Features)
         example = self.inputs(data[:1])
-        return Runner(module, example, self.classes_, self.steps, timed, self.layout)
+        return prepare_runner(module, example, self.classes_, self.steps, timed, self.layout)
 
-    def _refuse_idle_parameters(self, runner: Runner) -> None:
+    def _check_parameters(self, runner: Runner) -> None:
         name = type(self).__name__
         if "T" in runner.layout and 0 < runner.steps_taken < runner.steps:
             raise UserError(
@@ -115,34 +117,38 @@ class BareModule(TorchClassifier):
                 f"neurons took {runner.steps_taken}. Set {name}.steps to the length of its own "
                 f"loop, or {name}.layout if it wants time in another axis."
             )
+        super()._check_parameters(runner)
+
+    def _idle_parameters(self, runner: Runner) -> dict[str, str]:
         idle = {}
         if not runner.follows_steps and not self._passes_on_steps():
-            own = [f"{name}.{each}" for each in STEPS if each in self.arguments]
             if runner.steps_taken > 1:
                 idle["steps"] = f"the module has its own loop of {runner.steps_taken} steps"
             else:
                 idle["steps"] = "the module has no neurons that keep a state between calls"
-            if own:
-                idle["steps"] += f". Set {own[0]} instead"
+            own_names = [name for name in STEPS if name in self.arguments]
+            if own_names:
+                idle["steps"] += f". Set {type(self).__name__}.{own_names[0]} instead"
         if self.weights is not None:
-            for parameter in {*TRAINING_PARAMETERS, "optimizer", "schedule"} - set(self.arguments):
-                idle[parameter] = "with `weights`, nothing is trained"
-        for parameter, reason in idle.items():
-            default = getattr(BareModule, parameter)
-            if self.given.get(parameter, default) != default:
-                raise UserError(f"{name}.{parameter} has no effect: {reason}.")
+            for parameter in (*TRAINING_PARAMETERS, "optimizer", "schedule"):
+                if parameter not in self.arguments:
+                    idle[parameter] = NOTHING_IS_TRAINED
+        return idle
+
+    def _is_changed(self, parameter: str) -> bool:
+        default = getattr(BareModule, parameter)
+        return self.given.get(parameter, default) != default
 
     def _passes_on_steps(self) -> bool:
         """Whether the module's constructor gets `steps`, under that name or another."""
-        return "steps" in self.arguments or any(
-            argument.default is argument.empty and self.given.get(name) is None
-            for name, argument in self.arguments.items()
-            if name in STEPS
-        )
+        if "steps" in self.arguments:
+            return True
+        unset = [name for name in STEPS if name in self.arguments and not self.given.get(name)]
+        return any(self.arguments[name].default is inspect.Parameter.empty for name in unset)
 
 
 def _copy(module: nn.Module) -> nn.Module:
-    """A copy. `deepcopy` would refuse a network that has run, whose state is part of a graph."""
+    """Returns a copy. `deepcopy` refuses a network whose state is still part of a graph."""
     copied = cloudpickle.loads(cloudpickle.dumps(module))
     for part in copied.modules():
         adapt(part).restore_hooks()
@@ -150,15 +156,23 @@ def _copy(module: nn.Module) -> nn.Module:
 
 
 def wrap(source: Callable[..., nn.Module] | nn.Module) -> type[BareModule]:
-    """The classifier for a module. Its parameters are the trainer's and the constructor's.
+    """Returns a classifier class, with the parameters of the trainer and of the constructor.
 
-    Args:
-        source: A class or a function, which builds the module anew for each fit. Or a module,
-            which is copied and trained from the weights that it has.
+    Parameters
+    ----------
+    source
+        A class or a function, which builds a new module for each fit. It may also be a module,
+        which is copied and then trained from the weights that it has.
 
-    Example::
-
-        model = wrap(Net)(hidden=64, epochs=2).fit(images, labels)
+    Examples
+    --------
+    >>> class Net(nn.Sequential):
+    ...     def __init__(self, num_inputs, num_classes, hidden=16):
+    ...         first, last = nn.Linear(num_inputs, hidden), nn.Linear(hidden, num_classes)
+    ...         super().__init__(first, nn.ReLU(), last)
+    >>> images, labels = Images(np.eye(4).reshape(4, 1, 2, 2)), np.arange(4)
+    >>> wrap(Net)(hidden=8, epochs=2).fit(images, labels).architecture()
+    '4-8-4'
     """
     arguments = {} if isinstance(source, nn.Module) else constructor_arguments(source)
     trainer_fields = {each.name for each in fields(BareModule)}
@@ -185,7 +199,7 @@ def wrap(source: Callable[..., nn.Module] | nn.Module) -> type[BareModule]:
 
 
 def _signature(arguments: Mapping[str, inspect.Parameter]) -> inspect.Signature:
-    """The constructor's parameters and then the trainer's. A name that both have stands once."""
+    """Lists the constructor's parameters and then the trainer's, with each name only once."""
     trainer = dict(inspect.signature(BareModule).parameters)
     parameters = {}
     for name, argument in arguments.items():

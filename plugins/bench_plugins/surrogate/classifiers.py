@@ -38,6 +38,7 @@ from bench_plugins.surrogate.trainer import (
 )
 
 Beta = Annotated[float, Ge(0), Le(1), "The share of potential that a step keeps."]
+Alpha = Annotated[float, Ge(0), Le(1), "The share of Synaptic's current that a step keeps."]
 
 FULL_RATE_LOGIT = 5.0  # the logit of a class whose whole pool fires at every step
 LABEL_SMOOTHING = 0.1
@@ -45,30 +46,28 @@ LABEL_SMOOTHING = 0.1
 
 @dataclass
 class SpikingClassifier(TorchClassifier):
-    """A network that ends in a pool of spiking neurons for each class. Most spikes wins."""
+    """A network with a pool of output neurons per class. The pool with the most spikes wins."""
 
     steps: Steps = 4
     epochs: Epochs = 3
     learning_rate: LearningRate = 0.01
     neuron: Annotated[Literal["Leaky", "Synaptic"], "snntorch's neuron class."] = "Leaky"
     beta: Beta = 0.8
-    alpha: Annotated[float, Ge(0), Le(1), "The share of Synaptic's current that a step keeps."] = (
-        0.5
-    )
+    alpha: Alpha = 0.5
     pool: Annotated[int, Ge(1), "Output neurons for each class."] = 10
 
     def neurons(self) -> nn.Module:
-        """One layer of neurons, as wide as its input."""
+        """Returns one layer of neurons, which is as wide as its input."""
         if self.neuron == "Synaptic":
             return snntorch.Synaptic(alpha=self.alpha, beta=self.beta)
         return snntorch.Leaky(beta=self.beta)
 
     def dense(self, width: int) -> list[nn.Module]:
-        """A fully connected layer of neurons."""
+        """Returns a fully connected layer of neurons."""
         return [nn.LazyLinear(width, bias=False), nn.BatchNorm1d(width), self.neurons()]
 
     def network(self, layers: list[nn.Module]) -> nn.Module:
-        """The layers as one network, which takes frames of spikes if the data has time."""
+        """Joins the layers into one network, which takes frames of spikes if the data has time."""
         return LayerByLayer(layers, self.steps, timed=self.window_ms_ > 0)
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
@@ -76,9 +75,10 @@ class SpikingClassifier(TorchClassifier):
         return nn.functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
 
     def trace(self, data: Data) -> Trace:
-        """Each pool's most active neuron. A step of a still image is drawn as 1 ms."""
+        """Returns the potential of each pool's most active neuron. An image's step lasts 1 ms."""
         with self.fitted(data) as runner:
-            spikes, volts = runner(self.inputs(data[:1]))
+            response = runner(self.inputs(data[:1]))
+        spikes, volts = response.outputs, response.volts
         assert volts is not None
         busiest = spikes[:, 0].sum(dim=0).argmax(dim=1)
         shown = volts[:, 0, range(self.classes_), busiest].T.cpu().numpy()

@@ -1,4 +1,4 @@
-"""The names under which users' modules ask for sizes, or hold them."""
+"""Finds the sizes that a user's module asks for or holds, by their usual names."""
 
 import inspect
 from collections.abc import Callable
@@ -27,18 +27,20 @@ STEPS = (
     *("time_steps", "timesteps", "num_timesteps", "time_window", "seq_length"),
 )
 SIZES = CLASSES | CHANNELS | OUTPUTS | INPUTS | SHAPES | set(STEPS)
-NOT_PASSED_ON = {"weights", "layout", "optimizer", "schedule"}  # these mean the trainer's alone
+NOT_PASSED_ON = {"weights", "layout", "optimizer", "schedule"}  # only the trainer gets these
 
 
 def constructor_arguments(make: Callable[..., nn.Module]) -> dict[str, inspect.Parameter]:
-    """The named arguments of a class or a function, with their annotations evaluated."""
+    """Returns the named arguments of a class or a function, with their annotations evaluated."""
     function = make if inspect.isfunction(make) else make.__init__
     listed = list(inspect.signature(function).parameters.values())
+    if function is not make:
+        del listed[0]  # self
     hints = {}
-    with suppress(NameError):  # annotations for the type checker alone
+    with suppress(NameError):  # a name may be imported only for the type checker
         hints = get_type_hints(function, include_extras=True)
     arguments = {}
-    for argument in listed if function is make else listed[1:]:
+    for argument in listed:
         named = argument.kind in (argument.POSITIONAL_OR_KEYWORD, argument.KEYWORD_ONLY)
         if named and argument.name not in NOT_PASSED_ON:
             annotation = hints.get(argument.name, argument.empty)
@@ -47,7 +49,7 @@ def constructor_arguments(make: Callable[..., nn.Module]) -> dict[str, inspect.P
 
 
 def own_steps(module: nn.Module) -> int | None:
-    """The number of steps that the module, or a layer in it, holds under a usual name."""
+    """Returns the number of steps that the module, or a layer in it, holds under a usual name."""
     for part in module.modules():
         attributes = {name: getattr(part, name, None) for name in STEPS}
         for values in (attributes, _read_by_forward(part)):
@@ -59,7 +61,7 @@ def own_steps(module: nn.Module) -> int | None:
 
 
 def _read_by_forward(module: nn.Module) -> dict[str, Any]:
-    """The globals that a module's `forward` names, and the defaults of its arguments."""
+    """Returns the globals that a module's `forward` names, and the defaults of its arguments."""
     forward = own_methods(type(module)).get("forward")
     if forward is None:
         return {}
@@ -69,7 +71,7 @@ def _read_by_forward(module: nn.Module) -> dict[str, Any]:
 
 
 def batch_size_holders(module: nn.Module) -> list[dict[str, Any]]:
-    """The attributes and globals from which the user's code reads a fixed `batch_size`."""
+    """Returns the dicts of attributes or globals from which the user's code reads `batch_size`."""
     holders: dict[int, dict[str, Any]] = {}
     for part in module.modules():
         for method in own_methods(type(part)).values():

@@ -1,4 +1,4 @@
-"""Looks at what a user's fitted model holds, for signs of work that a meter cannot watch."""
+"""Searches a user's fitted model for objects whose work a meter cannot watch."""
 
 from collections.abc import Iterator
 from types import ModuleType
@@ -9,8 +9,8 @@ import numpy as np
 SIMULATORS = {"torch", "brian2"}
 
 
-def holdings(value: Any, depth: int = 3) -> Iterator[Any]:
-    """Yields the attributes or entries of a value, and theirs. It does not open a network."""
+def holdings(value: object, depth: int = 3) -> Iterator[Any]:
+    """Yields the attributes or entries of a value down to this depth, but none of a network."""
     if isinstance(value, list | tuple):
         contents = list(value)
     elif isinstance(value, dict):

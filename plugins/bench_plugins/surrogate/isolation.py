@@ -1,7 +1,6 @@
 """Keeps one network's randomness and settings apart from the rest of the process."""
 
 import random
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,31 +9,30 @@ import numpy as np
 import torch
 
 from bench_core.sdk import UserError
+from bench_plugins.surrogate.frameworks import ADAPTERS
 
 
 @contextmanager
 def isolated(seed: int, device: str) -> Iterator[None]:
-    """Seeds the global generators and makes cuDNN repeatable. All is put back afterwards."""
+    """Seeds the global generators and makes cuDNN repeatable. Afterwards it restores both."""
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise UserError(f"Device {device!r} needs a GPU and a CUDA build of torch. Use 'cpu'.")
     with ExitStack() as stack:
         stack.callback(set_random_state, random_state(device), device)
         stack.enter_context(setting(torch.backends.cudnn, "deterministic", True))
         stack.enter_context(setting(torch.backends.cudnn, "benchmark", False))
-        if snntorch := sys.modules.get("snntorch"):
-            # snntorch lists every neuron that was ever made. The list keeps them alive, and lets
-            # one network's `utils.reset` clear the others.
-            stack.enter_context(setting(snntorch.SpikingNeuron, "instances", []))
+        for adapter in ADAPTERS:
+            stack.enter_context(adapter.isolated())
         seed_generators(seed)
         yield
 
 
 @contextmanager
 def setting(owner: object, name: str, value: object) -> Iterator[None]:
-    """Changes one attribute for a while.
+    """Changes one attribute until the end of the block.
 
-    `torch.backends.cudnn.flags` is of no use here. It reads every flag, and raises if the user's
-    code has set a precision through `fp32_precision`.
+    `torch.backends.cudnn.flags` cannot replace this. It reads every flag, and raises an error if
+    the user's code has set a precision through `fp32_precision`.
     """
     before = getattr(owner, name)
     setattr(owner, name, value)
@@ -52,7 +50,7 @@ def seed_generators(seed: int) -> None:
 
 
 def random_state(device: str) -> dict[str, Any]:
-    """The state of the global generators, as plain data that can be compared and saved."""
+    """Returns the state of the global generators, as plain data that can be compared and saved."""
     name, key, *position = np.random.get_state(legacy=True)
     state = {
         "python": random.getstate(),

@@ -9,18 +9,19 @@ from torch import Tensor, nn
 
 
 class _ThroughTime(torch.autograd.Function):
-    """All steps of one layer. snntorch simulates them, and no graph is recorded on the way.
+    """Runs all steps of one layer of snntorch's neurons, without recording a graph.
 
-    snntorch passes no gradient through a reset, so what reaches the input is the spikes' gradient
+    snntorch passes no gradient through a reset, so the gradient of the input is that of the spikes
     times the surrogate, filtered backwards in time by the neuron's own decays.
     """
 
     @staticmethod
-    def forward(ctx: Any, currents: Tensor, neurons: Any, steps: int, still: bool) -> Any:
+    def forward(ctx: Any, currents: Tensor, neurons: SpikingNeuron, steps: int, still: bool) -> Any:
         neurons.reset_mem()
         frames = [currents] * steps if still else currents.chunk(steps)
         states = [neurons(frame) for frame in frames]
-        spikes, volts = (torch.cat([state[part] for state in states]) for part in (0, -1))
+        spikes = torch.cat([state[0] for state in states])
+        volts = torch.cat([state[-1] for state in states])
         ctx.neurons, ctx.steps, ctx.still = neurons, steps, still
         ctx.save_for_backward(volts)
         ctx.mark_non_differentiable(volts)
@@ -30,6 +31,7 @@ class _ThroughTime(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_spikes: Tensor, _: None) -> Any:
         neurons = ctx.neurons
+        # The surrogate is 1 / (1 + (π·distance)²). It is computed in place, to save memory.
         distance = ctx.saved_tensors[0] - neurons.threshold
         torch.addcmul(distance.new_ones(()), distance, distance, value=math.pi**2, out=distance)
         gradient = torch.div(of_spikes, distance, out=distance)
@@ -38,7 +40,9 @@ class _ThroughTime(torch.autograd.Function):
         for decay in decays:
             for step in reversed(range(ctx.steps - 1)):
                 frames[step].addcmul_(frames[step + 1], decay)
-        return (sum(frames[1:], frames[0]) if ctx.still else gradient), None, None, None
+        if ctx.still:  # all steps had the same input
+            gradient = sum(frames[1:], frames[0])
+        return gradient, None, None, None
 
 
 class LayerByLayer(nn.Module):
@@ -61,7 +65,7 @@ class LayerByLayer(nn.Module):
                 layer.spike_grad = lambda excess: excess.gt_(0)  # the bare step function
 
     def forward(self, signal: Tensor) -> tuple[Tensor, Tensor]:
-        """The last layer's spikes and membrane potentials, as (steps, samples, neurons)."""
+        """Returns the last layer's spikes and potentials, as (steps, samples, neurons)."""
         still, steps = not self.timed, self.steps
         if self.timed:
             signal, steps = signal.flatten(0, 1), len(signal)

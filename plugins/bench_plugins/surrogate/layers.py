@@ -7,7 +7,7 @@ from torch import nn
 
 
 def convolutions(image_shape: tuple[int, ...], unit: Callable[[], nn.Module]) -> list[nn.Module]:
-    """16C5-P2-32C5-P2, flattened. Images too small for that are padded."""
+    """Returns the layers 16C5-P2-32C5-P2 and a `Flatten`. Small images are padded."""
     padding = 0 if min(image_shape[1:]) >= 16 else 2
     layers: list[nn.Module] = []
     for inputs, maps in ((image_shape[0], 16), (16, 32)):

@@ -1,4 +1,4 @@
-"""Finds the arrangement of axes in which a module wants its input.
+"""Finds the order of axes in which a module wants its input.
 
 A layout names the axes: N is the samples, T the time steps, F all inputs as one row, and CHW the
 sample's own shape. A module may state it as its attribute `layout`. Otherwise it follows from the
@@ -9,7 +9,7 @@ import dis
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import torch
 from torch import Tensor, nn
@@ -24,7 +24,10 @@ SWAPPING = {"transpose", "permute"}
 
 
 def arranged(inputs: Tensor, layout: str, timed: bool) -> Tensor:
-    """Puts inputs of (samples, *shape) in this layout, or if `timed` (samples, steps, *shape)."""
+    """Returns the inputs in this layout.
+
+    They come as (samples, steps, *shape) if they are `timed`, and otherwise as (samples, *shape).
+    """
     if "F" in layout:
         inputs = inputs.flatten(2 if timed else 1)
     if layout.startswith("T"):
@@ -37,10 +40,24 @@ def arranged(inputs: Tensor, layout: str, timed: bool) -> Tensor:
     return inputs.clone() if inputs.is_contiguous() else inputs.contiguous()
 
 
-class LayoutFinder:
-    """Finds the layout of one module, from a few `inputs` with the samples first.
+class _Call(NamedTuple):
+    """A layer that the module called, and the input that the layer got."""
 
-    The inputs are spike frames if they are `timed`. Their number differs from the number of steps.
+    layer: Layer
+    signal: Tensor
+
+
+class LayoutFinder:
+    """Finds the likely layout of one module.
+
+    Parameters
+    ----------
+    module
+        The network.
+    inputs
+        A small batch with the samples first. Its size must differ from its steps.
+    timed
+        Whether the inputs are spike counts with an axis for the steps.
     """
 
     def __init__(self, module: nn.Module, inputs: Tensor, timed: bool):
@@ -53,7 +70,8 @@ class LayoutFinder:
         self.sample = "F" if self._wants_rows() else "CHW"
 
     def find(self, always_timed: bool) -> str:
-        """The layout. With `always_timed`, spikes are never added up over time for a module."""
+        """Returns the layout. With `always_timed`, the spikes are never added up over time."""
+        # A sequential layer takes all steps in one call.
         sequential = [layer for layer in self.layers if layer.time_axis is not None]
         if not self.timed:
             sequential = [layer for layer in sequential if not isinstance(layer.module, nn.RNNBase)]
@@ -79,18 +97,20 @@ class LayoutFinder:
             return False
         layer, signal = reached
         samples, steps = self.inputs.shape[:2]
-        return signal.shape[:2] == ((samples, steps) if layer.time_axis == 0 else (steps, samples))
+        swapped = (samples, steps) if layer.time_axis == 0 else (steps, samples)
+        return signal.shape[:2] == swapped
 
     def _cuts_last_axis(self, layers: list[Layer]) -> bool:
         """Whether the first of these layers gets the first step, if time is the last axis."""
         probe = torch.arange(self.inputs.numel()).reshape(self.inputs.shape).to(self.inputs)
         with suppress(Exception):  # most modules fail on this layout
             reached = self._first_reached(layers, arranged(probe, f"N{self.sample}T", timed=True))
-            return reached is not None and torch.equal(reached[1].flatten(), probe[:, 0].flatten())
+            if reached is not None:
+                return torch.equal(reached.signal.flatten(), probe[:, 0].flatten())
         return False
 
     def _wants_rows(self) -> bool:
-        """A module needs rows if it has weights for all inputs at once, and cannot flatten."""
+        """Whether the module has weights for all inputs at once, and does not flatten them."""
         for layer in self.layers:
             flattens = isinstance(layer.module, nn.Flatten) and layer.module.start_dim != 0
             if flattens or isinstance(layer.module, nn.modules.conv._ConvNd):
@@ -109,7 +129,7 @@ class LayoutFinder:
         return takes_inputs and not self.names & SWAPPING
 
     def _makes_its_own_time(self, sequential: list[Layer]) -> bool:
-        """Whether a still image has gained steps when it reaches a layer that takes all steps."""
+        """Whether the module adds an axis of time to an image before its sequential layers."""
         reached = self._first_reached(sequential, self._still())
         if reached is None:
             return True
@@ -121,39 +141,41 @@ class LayoutFinder:
         return signal.ndim in (3, 5) and signal.shape[1] > 1
 
     def _for_single_steps(self, always_timed: bool) -> str:
-        """The layout of spike frames for a module in which no layer takes all steps."""
+        """Returns the layout of spike data for a module in which no layer takes all steps."""
         neurons = [layer for layer in self.layers if layer.role]
-        whole, one_step = f"TN{self.sample}", f"N{self.sample}"
+        all_steps, one_step = f"TN{self.sample}", f"N{self.sample}"
         instructions = (each for code in self.code for each in dis.get_instructions(code))
         if not any(instruction.opname == "FOR_ITER" for instruction in instructions):
-            return whole if always_timed and not neurons else one_step
+            return all_steps if always_timed and not neurons else one_step
 
-        # It has a loop, which may run over the steps or over its layers.
+        # The module has a loop. What reaches its first layer shows whether that runs over time.
         leaves = [layer for layer in self.layers if not list(layer.module.children())]
         if self._cuts_last_axis(leaves + neurons):
             return f"N{self.sample}T"
-        sequence = arranged(self.inputs, whole, timed=True)
+        sequence = arranged(self.inputs, all_steps, timed=True)
         reached = self._first_reached(leaves + neurons, sequence)
-        if reached is not None and reached[1].numel() < sequence.numel():
-            cuts_first_axis = reached[1].shape[:1] != sequence.shape[:1]
-            return whole if cuts_first_axis else f"NT{self.sample}"
+        if reached is not None and reached.signal.numel() < sequence.numel():
+            cuts_first_axis = reached.signal.shape[:1] != sequence.shape[:1]
+            return all_steps if cuts_first_axis else f"NT{self.sample}"
         if "range" in self.names or (always_timed and not neurons):
-            return whole
+            return all_steps
         reached = self._first_reached(neurons, self._still())
-        gets_all = reached is None or (reached[1].ndim > 1 and len(reached[1]) == len(self.frame))
-        return one_step if gets_all else whole
+        if reached is None:
+            return one_step
+        gets_all_samples = reached.signal.ndim > 1 and len(reached.signal) == len(self.frame)
+        return one_step if gets_all_samples else all_steps
 
     def _still(self) -> Tensor:
         return arranged(self.frame, f"N{self.sample}", timed=False)
 
-    def _first_reached(self, layers: list[Layer], inputs: Tensor) -> tuple[Layer, Tensor] | None:
-        """Runs the module until it calls one of these layers. Returns that, with its input."""
-        reached: list[tuple[Layer, Tensor]] = []
+    def _first_reached(self, layers: list[Layer], inputs: Tensor) -> _Call | None:
+        """Runs the module until it calls one of these layers. Returns that call."""
+        reached: list[_Call] = []
 
         def stop_at(layer: Layer) -> Callable[[nn.Module, Any], None]:
             def hook(_: nn.Module, arguments: Any) -> None:
                 if arguments and isinstance(arguments[0], Tensor):
-                    reached.append((layer, arguments[0]))
+                    reached.append(_Call(layer, arguments[0]))
                     raise _Reached
 
             return hook

@@ -1,7 +1,8 @@
 """Reads class scores from whatever a module returns."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -9,22 +10,31 @@ from torch import Tensor
 from bench_core.sdk import UserError
 
 
-class Response(NamedTuple):
-    """What the output layer did, as (steps, samples, classes, units of a class)."""
+@dataclass(frozen=True)
+class Response:
+    """The activity of the output layer for one batch.
+
+    Attributes
+    ----------
+    outputs
+        Its spikes or logits, as (steps, samples, classes, outputs per class).
+    volts
+        Its membrane potentials in the same shape, or `None` if the module returns none.
+    """
 
     outputs: Tensor
     volts: Tensor | None
 
-    @property
+    @cached_property
     def scores(self) -> Tensor:
-        """Each class's spike count, or its summed logits: (samples, classes)."""
+        """The spike count or the summed logits of each class, as (samples, classes)."""
         return self.outputs.sum(dim=(0, 3))
 
 
 def records(result: object, classes: int) -> list[Tensor]:
-    """The outputs in what one call returned, and after them the potentials if there are any.
+    """Picks the outputs from the result of one call, and the potentials if there are any.
 
-    The outputs are the first entry that has one value a class, or else the first entry. The
+    The outputs are the first entry that has one value per class, or else the first entry. The
     potentials are the last entry, if it has the same shape.
     """
     if isinstance(result, Tensor):
@@ -37,7 +47,7 @@ def records(result: object, classes: int) -> list[Tensor]:
     entries = [torch.stack(entry) if _is_list_of_steps(entry) else entry for entry in entries]
     tensors = [entry for entry in entries if isinstance(entry, Tensor)]
     if not tensors:
-        raise UserError(f"The module returned {type(result).__name__}, with no tensor of scores.")
+        raise UserError(f"The module returned {type(result).__name__}, and no tensor of scores.")
     outputs = next((each for each in tensors if each.shape[-1:] == (classes,)), tensors[0])
     has_volts = tensors[-1] is not outputs and tensors[-1].shape == outputs.shape
     return [outputs, tensors[-1]] if has_volts else [outputs]
@@ -50,7 +60,7 @@ def _is_list_of_steps(entry: object) -> bool:
 
 
 def output_axes(shape: tuple[int, ...], samples: int, classes: int, layout: str) -> str:
-    """Names the axes of a module's output, in which C is the classes."""
+    """Returns the order of the output's axes. N is the samples, T the steps and C the classes."""
     axes = ""
     if len(shape) == 2 and shape[0] % samples == 0:
         axes = "TNC" if shape[0] == samples or layout.startswith("T") else "NTC"
@@ -67,7 +77,7 @@ def output_axes(shape: tuple[int, ...], samples: int, classes: int, layout: str)
 
 
 def by_class(record: Tensor, axes: str, samples: int, classes: int) -> Tensor:
-    """An output with these axes, as (steps, samples, classes, units of a class)."""
+    """Rearranges an output with these axes as (steps, samples, classes, outputs per class)."""
     if axes == "NCT":
         record = record.transpose(-1, -2)
     votes = record.shape[-1] // classes

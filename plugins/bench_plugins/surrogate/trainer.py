@@ -1,4 +1,4 @@
-"""Makes a classifier of a torch module of any framework."""
+"""The base class of all classifiers that train a torch module."""
 
 import math
 from collections.abc import Iterator
@@ -30,42 +30,70 @@ from bench_plugins.surrogate.counting import count
 from bench_plugins.surrogate.frameworks import learned_state
 from bench_plugins.surrogate.isolation import isolated, seed_generators
 from bench_plugins.surrogate.responses import Response
-from bench_plugins.surrogate.runner import Runner
+from bench_plugins.surrogate.runner import Runner, filled_up
 from bench_plugins.surrogate.training import Trainer
+from bench_plugins.surrogate.trials import prepare_runner
 from bench_plugins.surrogate.user_code import own_code
 from bench_plugins.surrogate.weights import load_weights
 
-Steps = Annotated[int, Ge(1), Le(1000), "Time steps for one sample."]
-Epochs = Annotated[int, Ge(1), "Passes over the training set."]
+Steps = Annotated[int, Ge(1), Le(1000), "The number of time steps per sample."]
+Epochs = Annotated[int, Ge(1), "The number of passes over the training set."]
 MinUpdates = Annotated[int, Ge(0), "A small training set is repeated up to this many updates."]
-BatchSize = Annotated[int, Ge(2), "Samples for one update."]
+BatchSize = Annotated[int, Ge(2), "The number of samples per update."]
 LearningRate = Annotated[float, Gt(0), "The peak learning rate."]
 WeightDecay = Annotated[float, Ge(0), "The optimiser's weight decay."]
 Weights = Annotated[str | None, PRETRAINED, "A checkpoint to test. Nothing is then trained."]
 
 TEST_BATCH = 64
 TRAINING_PARAMETERS = ("epochs", "min_updates", "batch_size", "learning_rate", "weight_decay")
+NOTHING_IS_TRAINED = "with `weights`, nothing is trained"
 
 
 @dataclass
 class TorchClassifier(Trainer):
-    """Trains the module that `build` returns, by AdamW on the cross-entropy of its class scores.
+    """A classifier that trains the module which its method `build` returns.
 
-    The module gets images as (samples, channels, height, width). Where `takes` names spike codes,
-    it gets their counts in `steps` steps, with time where its framework wants it. It returns:
+    The module gets images as (samples, channels, height, width). If `takes` names kinds of spike
+    data, it gets the spike counts of `steps` steps, with time in the axis that its layers need.
+    It may return:
 
-    - scores as (samples, classes); or
-    - the outputs of all steps, alone or in a tuple that ends in membrane potentials; or
-    - one step of these, if it has no loop over time. It is then called `steps` times.
+    - the scores as (samples, classes);
+    - the outputs of all steps, alone or in a tuple that ends with the membrane potentials; or
+    - the outputs of one step, if it has no loop over time. It is then called `steps` times.
 
-    With k times as many outputs as classes, each run of k outputs votes for one class. `Trainer`
-    has the methods that replace the optimiser and the schedule.
+    If there are k times as many outputs as classes, each group of k neighbouring outputs votes
+    for one class. Training minimises the cross-entropy with AdamW. To change that, override
+    `loss`, or the methods of `Trainer`.
 
-    Example::
+    Parameters
+    ----------
+    steps
+        The number of time steps per sample.
+    epochs
+        The number of passes over the training set.
+    min_updates
+        A small training set is repeated until there are this many updates.
+    batch_size
+        The number of samples per update.
+    learning_rate
+        The highest learning rate of the schedule.
+    weight_decay
+        The optimiser's weight decay.
+    seed
+        Decides the first weights, the batches and all other randomness.
+    device
+        The torch device, such as "cpu" or "cuda".
+    weights
+        The path of a checkpoint to test. Nothing is then trained.
 
-        class MyNet(TorchClassifier):
-            def build(self, image_shape, classes):
-                return nn.Sequential(nn.Flatten(), nn.LazyLinear(classes))
+    Examples
+    --------
+    >>> class MyNet(TorchClassifier):
+    ...     def build(self, image_shape, classes):
+    ...         return nn.Sequential(nn.Flatten(), nn.LazyLinear(classes))
+    >>> images, labels = Images(np.eye(4).reshape(4, 1, 2, 2)), np.arange(4)
+    >>> print(MyNet(learning_rate=0.1).fit(images, labels).predict(images).labels)
+    [0 1 2 3]
     """
 
     takes: ClassVar[Any] = Images
@@ -86,15 +114,15 @@ class TorchClassifier(Trainer):
             cls.augmented = True
 
     def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
-        """A new, untrained module for samples of this shape."""
+        """Returns a new, untrained module for samples of this shape and this many classes."""
         raise UserError(f"{type(self).__name__} needs a method build(self, image_shape, classes).")
 
     def sample_shape(self, data: Data) -> tuple[int, ...]:
-        """The shape that `build` and the module get. By default, spikes come as flat rows."""
+        """Returns the shape that `build` and the module get. By default, spike data is flat."""
         return data.shape if isinstance(data, Features) else (data.width,)
 
     def inputs(self, batch: Data) -> Tensor:
-        """A batch as (samples, *shape), or spike counts as (samples, steps, *shape).
+        """Returns a batch as (samples, *shape), or its spike counts as (samples, steps, *shape).
 
         A step lasts as long as it did in training. So a longer recording has more steps, and a
         shorter one is filled up with silence.
@@ -110,24 +138,25 @@ class TorchClassifier(Trainer):
         return frames
 
     def augment(self, inputs: Tensor) -> Tensor:
-        """Changes a training batch, as `inputs` gives it. Draw from torch's global generator."""
+        """Returns a changed training batch. Take random numbers from torch's global generator."""
         return inputs
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
-        """What training minimises, from scores of (samples, classes) summed over all steps."""
+        """Returns the loss. The scores are (samples, classes), and are summed over all steps."""
         return nn.functional.cross_entropy(scores, labels)
 
     def objective(self, module: nn.Module, response: Response, labels: Tensor) -> Tensor:
-        """Stands in for `loss` where that needs the outputs of each step, or the module."""
+        """Returns the loss. Override this if it needs the module or the outputs of each step."""
         return self.loss(response.scores, labels)
 
     def fit(self, data: Data, labels: Array) -> Self:
+        """Trains a new module, or loads `weights` into it. The result is kept in `state_`."""
         self.shape_ = tuple(self.sample_shape(data))
         self.classes_ = int(labels.max()) + 1
         self.window_ms_ = 0.0 if isinstance(data, Features) else float(data.window_ms)
         with isolated(self.seed, self.device):
             runner = self._runner(data)
-            self._refuse_idle_parameters(runner)
+            self._check_parameters(runner)
             if self.weights is None:
                 self._train(runner, data, labels)
             else:
@@ -137,17 +166,17 @@ class TorchClassifier(Trainer):
         return self
 
     def predict(self, data: Data) -> Decision:
+        """Chooses the class with the highest score. The potentials settle ties."""
         scores, volts = np.zeros((2, len(data), self.classes_))
         seeds = np.zeros(len(data), np.uint64)
         with self.fitted(data) as runner:
-            # Rounding depends on the batch's shape, and a threshold magnifies it, so the last batch
-            # is filled up. A module that draws random numbers gets each sample alone.
+            # A module that draws random numbers gets each sample alone, with the sample's seed.
             size = 1 if runner.random else TEST_BATCH
             for rows, batch in data.batches(size):
                 seeds[rows] = sample_seeds(batch, self.seed)
                 if runner.random:
                     seed_generators(int(seeds[rows.start]))
-                response = runner(self.inputs(batch[np.arange(size) % len(batch)]))
+                response = runner(self.inputs(filled_up(batch, size)))
                 scores[rows] = response.scores[: len(batch)].cpu().double().numpy()
                 if response.volts is not None:
                     summed = response.volts.cpu().double().numpy().sum(axis=(0, 3))
@@ -156,15 +185,17 @@ class TorchClassifier(Trainer):
         return winner_take_all(scores, seeds, tiebreak=volts)
 
     def costs(self, data: Data) -> Costs:
+        """Counts the work per sample, as a mean over `data`."""
         with self.fitted(data) as runner:
             return count(runner.module, lambda batch: runner.run(self.inputs(batch)), data)
 
     def architecture(self) -> str:
+        """Returns the layers in the notation of papers, such as "784-256-10"."""
         return self.architecture_
 
     @contextmanager
     def fitted(self, data: Data) -> Iterator[Runner]:
-        """Runs the trained module, which is built anew, because a fit is kept as arrays."""
+        """Yields a runner for the trained module, which is built again from `state_`."""
         if data.width != math.prod(self.shape_):
             raise UserError(
                 f"{type(self).__name__} was fitted on {math.prod(self.shape_)} inputs, "
@@ -183,26 +214,31 @@ class TorchClassifier(Trainer):
         module = self.build(self.shape_, self.classes_).to(self.device)
         timed = not isinstance(data, Features)
         example = self.inputs(data[:1])
-        return Runner(module, example, self.classes_, self.steps, timed, always_timed=True)
+        return prepare_runner(module, example, self.classes_, self.steps, timed, always_timed=True)
 
     def _train(self, runner: Runner, data: Data, labels: Array) -> None:
         if not any(each.requires_grad for each in runner.module.parameters()):
             raise UserError(f"{type(self).__name__} has no parameters that could be trained.")
-        all_targets = torch.tensor(labels, dtype=torch.int64, device=self.device)
+        all_targets = np.asarray(labels, np.int64)
 
         def batch_loss(rows: Array) -> tuple[Tensor, Tensor]:
             response = runner(self.augment(self.inputs(data[rows])))
-            targets = all_targets[torch.from_numpy(rows)]
-            correct = response.outputs.detach().sum(dim=(0, 3)).argmax(dim=1) == targets
+            targets = torch.from_numpy(all_targets[rows]).to(self.device)
+            correct = response.scores.argmax(dim=1) == targets
             return self.objective(runner.module, response, targets), correct
 
         self.train(runner.module, batch_loss, len(data))
 
-    def _refuse_idle_parameters(self, runner: Runner) -> None:
-        """Raises if a parameter was changed that cannot change the result."""
-        name = type(self).__name__
+    def _check_parameters(self, runner: Runner) -> None:
+        """Raises an error if the user has changed a parameter that cannot change the result."""
+        for parameter, reason in self._idle_parameters(runner).items():
+            if self._is_changed(parameter):
+                raise UserError(f"{type(self).__name__}.{parameter} has no effect: {reason}.")
+
+    def _idle_parameters(self, runner: Runner) -> dict[str, str]:
+        """Returns the parameters that have no effect, each with the reason."""
         methods = list(own_code(type(self), [__name__, Trainer.__module__]))
-        mentioned = {word for _, code in methods for word in code.co_names}
+        mentioned = {name for _, code in methods for name in code.co_names}
         idle = {}
         if not runner.follows_steps and "steps" not in mentioned:
             idle["steps"] = "its module has a loop of its own, or no neurons that keep a state"
@@ -210,14 +246,17 @@ class TorchClassifier(Trainer):
             unread = {"learning_rate", "weight_decay"} - mentioned
             idle |= dict.fromkeys(unread, "its make_optimizer does not use it")
         if self.weights is not None:
-            idle |= dict.fromkeys(TRAINING_PARAMETERS, "with `weights`, nothing is trained")
-        for parameter, reason in idle.items():
-            if getattr(self, parameter) != getattr(type(self), parameter):
-                raise UserError(f"{name}.{parameter} has no effect: {reason}.")
+            idle |= dict.fromkeys(TRAINING_PARAMETERS, NOTHING_IS_TRAINED)
+        return idle
+
+    def _is_changed(self, parameter: str) -> bool:
+        return getattr(self, parameter) != getattr(type(self), parameter)
 
 
-def _stored(value: Any) -> Any:
-    """An entry of a state dict as plain data. NumPy has no bfloat16, but float32 holds it."""
+def _stored(value: object) -> Any:
+    """Returns an entry of a state dict as plain data."""
     if not isinstance(value, Tensor):
         return value
-    return (value.float() if value.dtype == torch.bfloat16 else value).cpu().numpy()
+    if value.dtype == torch.bfloat16:  # NumPy lacks this type, and float32 holds it exactly
+        value = value.float()
+    return value.cpu().numpy()

@@ -1,4 +1,4 @@
-"""The one training loop, with the methods through which a subclass shapes it."""
+"""The training loop of all torch models, with the methods that a subclass may override."""
 
 import math
 import time
@@ -18,9 +18,9 @@ from bench_core.sdk import Array, UserError, checkpoint_path, log, progress
 from bench_plugins.surrogate.frameworks import learned_state
 from bench_plugins.surrogate.isolation import random_state, set_random_state
 
-WARM_UP = 0.15  # the share of updates over which the rate rises; it then falls to zero
-SAVE_AFTER_S = 5.0  # an epoch that ends sooner after the last save is not saved
-SAVING_SHARE = 0.01  # of the fit's time, at most
+WARM_UP = 0.15  # the share of the updates during which the learning rate rises
+SAVE_AFTER_S = 5.0  # the shortest time between two checkpoints
+SAVING_SHARE = 0.01  # the largest share of a fit's time that checkpoints may take
 
 
 class Trainer:
@@ -35,7 +35,7 @@ class Trainer:
     device: str
 
     def make_optimizer(self, module: nn.Module) -> Optimizer:
-        """The optimiser for the module's parameters. The default is AdamW."""
+        """Returns the optimiser for the module's parameters. The default is AdamW."""
         return torch.optim.AdamW(
             module.parameters(),
             self.learning_rate,
@@ -45,9 +45,10 @@ class Trainer:
         )
 
     def make_schedule(self, optimizer: Optimizer, updates: int) -> LRScheduler | None:
-        """The schedule of the learning rate, which takes one step after each of the `updates`.
+        """Returns the schedule of the learning rate, or `None` to keep the rate constant.
 
-        By default the rate rises linearly to its peak, and then falls linearly to zero.
+        The schedule takes one step after each of the `updates`. By default the rate rises
+        linearly to its peak, and then falls linearly to zero.
         """
 
         def factor(done: int) -> float:
@@ -63,19 +64,27 @@ class Trainer:
         """Runs after each step of the optimiser, for example to clamp parameters."""
 
     def updates(self, samples: int) -> int:
-        """How many updates a training set of this size gets."""
+        """Returns the number of updates for a training set of this size."""
         return max(self.epochs * max(samples // self.batch_size, 1), self.min_updates)
 
     def batches(self, samples: int, rng: np.random.Generator) -> list[Array]:
-        """The rows of each batch of one epoch. No batch is much smaller than the others."""
+        """Returns the rows of each batch of one epoch. The batches are nearly equal in size."""
         return np.array_split(rng.permutation(samples), max(samples // self.batch_size, 1))
 
     def train(
         self, module: nn.Module, batch_loss: Callable[[Array], tuple[Tensor, Tensor]], samples: int
     ) -> None:
-        """Runs the loop, inside `isolated`. It goes on from a checkpoint if there is one.
+        """Trains the module, and resumes an interrupted fit. Call it inside `isolated`.
 
-        `batch_loss(rows)` returns the loss of those samples, and which of them were labelled right.
+        Parameters
+        ----------
+        module
+            The network, which is changed in place.
+        batch_loss
+            Takes the rows of a batch. It returns their loss, and for each of them whether the
+            network gave the right label.
+        samples
+            The size of the training set.
         """
         updates = self.updates(samples)
         optimizer = self.make_optimizer(module)
@@ -85,40 +94,49 @@ class Trainer:
         for epoch, values in enumerate(curves):
             log(epoch + 1, **values)
 
-        rng, epoch, done = np.random.default_rng(self.seed), 0, 0
+        def run_epoch(batches: list[Array], done: int) -> dict[str, float]:
+            losses, right = [], []
+            for number, rows in enumerate(batches, done + 1):
+                loss, correct = batch_loss(rows)
+                optimizer.zero_grad()
+                loss.backward()
+                optimizer.step()
+                if schedule is not None:
+                    schedule.step()
+                self.after_update(module)
+                losses.append(loss.detach())
+                right.append(correct)
+                progress(number, updates)
+            return self._summary(losses, right)
+
+        rng = np.random.default_rng(self.seed)
+        epoch = done = 0
         while done < updates:
+            # A resumed fit also draws the batches of its finished epochs, to advance `rng`.
             batches = self.batches(samples, rng)
             epochs = math.ceil(updates / len(batches))
             batches = batches[: updates - done]
             if epoch >= len(curves):
                 self.before_epoch(module.train(), epoch, epochs)
-                losses, right = [], []
-                for number, rows in enumerate(batches, done + 1):
-                    loss, correct = batch_loss(rows)
-                    optimizer.zero_grad()
-                    loss.backward()
-                    optimizer.step()
-                    if schedule is not None:
-                        schedule.step()
-                    self.after_update(module)
-                    losses.append(loss.detach())
-                    right.append(correct)
-                    progress(number, updates)
-                curves.append(self._summary(losses, right))
+                curves.append(run_epoch(batches, done))
                 log(epoch + 1, **curves[-1])
                 checkpoint.save_if_due(done + len(batches), curves)
-            epoch, done = epoch + 1, done + len(batches)
+            epoch += 1
+            done += len(batches)
 
     def _summary(self, losses: list[Tensor], right: list[Tensor]) -> dict[str, float]:
         loss = torch.stack(losses).mean().item()
         if not math.isfinite(loss):
-            raise UserError(f"Training diverged at learning_rate={self.learning_rate:g}.")
+            raise UserError(
+                f"Training diverged at learning_rate={self.learning_rate:g}: the loss is {loss}. "
+                "Try a lower rate."
+            )
         return {"loss": loss, "train_accuracy": torch.cat(right).float().mean().item()}
 
 
 @dataclass
 class Checkpoint:
-    """All that an interrupted fit needs in order to end with the same weights."""
+    """Saves and restores what an interrupted fit needs in order to end with the same weights."""
 
     module: nn.Module
     optimizer: Optimizer
@@ -130,7 +148,7 @@ class Checkpoint:
         self.due = time.monotonic() + SAVE_AFTER_S
 
     def save_if_due(self, updates: int, curves: list[dict[str, float]]) -> None:
-        """Saves the state at the end of an epoch, unless the last save was only just now."""
+        """Saves the state at the end of an epoch, unless the last save was too recent."""
         start = time.monotonic()
         if self.path is None or start < self.due:
             return

@@ -18,7 +18,7 @@ def _definitions(kind: type, libraries: Iterable[str]) -> Iterator[tuple[str, Fu
 
 
 def own_methods(kind: type) -> dict[str, FunctionType]:
-    """The methods of a module's class that do not come from torch or a spiking framework."""
+    """Returns the methods of a class that do not come from torch or a spiking framework."""
     return dict(reversed(list(_definitions(kind, PACKAGES))))
 
 
@@ -33,7 +33,7 @@ def own_code(kind: type, libraries: Iterable[str] = PACKAGES) -> Iterator[tuple[
 
 
 def forward_code(kind: type) -> list[CodeType]:
-    """The user's code that a call runs: `forward`, and the methods that it names."""
+    """Returns the user's code of `forward`, and of the methods that it may call."""
     methods, wanted = list(own_code(kind)), {"forward"}
     while True:
         found = [code for name, code in methods if name in wanted]

@@ -16,7 +16,7 @@ WRAPPERS = {"module", "_orig_mod"}  # what DataParallel and torch.compile put in
 
 
 class Ignored:
-    """Stands for any object in the file that is no tensor or plain data, such as a Namespace."""
+    """Replaces each object in the file that is not a tensor or plain data, such as a Namespace."""
 
     def __init__(self, *arguments: object):
         pass
@@ -67,7 +67,7 @@ def _read(file: Path) -> object:
 
 
 def _state_dicts(saved: object, key: str) -> Iterator[tuple[str, dict[str, Tensor]]]:
-    """Yields each dict of named tensors in the file, after the keys under which it lies."""
+    """Yields the key and the content of each dict of named tensors in the file."""
     if not isinstance(saved, Mapping):
         return
     tensors = {str(name): value for name, value in saved.items() if isinstance(value, Tensor)}
@@ -78,7 +78,7 @@ def _state_dicts(saved: object, key: str) -> Iterator[tuple[str, dict[str, Tenso
 
 
 def _renamed(found: dict[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
-    """The tensors under the network's own names. Any saved state of its neurons is left out."""
+    """Returns the tensors under the network's own names, without any state of its neurons."""
     learned = learned_state(network)
     known = [*network.state_dict(), *dict(network.named_buffers())]
     if not found.keys() <= set(known):
@@ -101,7 +101,7 @@ def _share_a_prefix(names: list[str]) -> bool:
 
 
 def _fault(found: dict[str, Tensor], wanted: dict[str, Any]) -> str:
-    """Why these tensors do not fit, or nothing if they do."""
+    """Returns the reason why these tensors do not fit, or an empty text if they do."""
     for name, value in wanted.items():
         if not isinstance(value, Tensor):
             continue

@@ -1,7 +1,8 @@
-"""The one counter of costs for torch networks, whatever framework or loop they are written in.
+"""Counts the costs of torch networks, whatever framework or loop they are written in.
 
-`origins` follows where each tensor comes from, `products` counts synaptic operations, `activity`
-counts neurons and units, and `counter` watches a run and adds up the result.
+`watcher` sees every operator that torch runs. With `origins` it follows where each tensor comes
+from, with `products` it counts synaptic operations, and with `activity` it counts neurons and
+units. `counter` adds up the result. `meter` does this for a model that has its own `predict`.
 """
 
 from bench_plugins.surrogate.counting.counter import count

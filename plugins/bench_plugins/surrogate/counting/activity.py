@@ -1,7 +1,6 @@
 """Counts neurons, non-spiking units and their outputs."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +40,7 @@ class Population(Activity):
     spikes_are_read: bool = False
 
     def as_used(self) -> "Population":
-        """Neurons that are never reset, and whose spikes nothing reads, are only integrators."""
+        """Returns the layer as non-spiking units if it is never reset and its spikes are unused."""
         return self if self.potentials is None or self.spikes_are_read else self.potentials
 
     def add_potentials(self, layer: Layer, potentials: Tensor, first_sample: bool) -> None:
@@ -54,16 +53,17 @@ class Population(Activity):
             self.size = layer.size(output)
             self.steps += layer.steps(output)
         if self.spiking:
+            # A whole number is a count of spikes. A spike of any other size counts as one.
             graded = output.is_floating_point() and output.frac().any()
-            counts: Any = output != 0 if graded else output.abs()
+            counts = output != 0 if graded else output.abs()
             self.spikes += float(counts.sum(dtype=torch.float64))
 
 
 @dataclass
 class Activation(Activity):
-    """The units that an activation function makes of one product's results."""
+    """The units of one activation function, such as a ReLU, after one set of weights."""
 
-    varies: bool = False
+    varies: bool = False  # its input may change from step to step
     shape: tuple[int, ...] = ()  # of the first call
 
     def add_call(self, output: Tensor, first_sample: bool) -> None:
@@ -73,7 +73,7 @@ class Activation(Activity):
             self.steps += 1
 
     def units(self, network_steps: int) -> int:
-        """Its size without an axis of time, which a single call for all steps has."""
+        """Returns the number of units. A single call may have covered all steps."""
         time_first = self.shape[:1] == (network_steps,)
         time_second = self.shape[1:2] == (network_steps,) and len(self.shape) in (3, 5)
         if self.steps == 1 and (time_first or time_second):

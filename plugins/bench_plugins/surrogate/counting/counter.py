@@ -8,33 +8,41 @@ from typing import Any
 from torch import Tensor, nn, strided
 
 from bench_core.sdk import Costs, Data, Features
+from bench_plugins.surrogate.counting.activity import Population
 from bench_plugins.surrogate.counting.watcher import Watcher
 from bench_plugins.surrogate.frameworks import adapt, learned_state
 
-BATCH = 99  # the harness gives 100 samples, and watching costs time for each call
+# Watching slows down every call, so the harness's 100 samples run as batches of 1 and 99.
+BATCH = 99
 OPERATIONS = ("dense_macs", "dense_acs", "macs", "acs")
 OF_SYNAPSES = ("synapses", "zero_synapses", *OPERATIONS)
 OF_NEURONS = ("neurons", "dendrites", "spikes", "updates", "units", "outputs", "zero_outputs")
 
 
 def count(network: nn.Module, run: Callable[[Any], object], data: Data) -> Costs:
-    """Counts what a network does for one sample, as a mean over `data`.
+    """Counts the work of a network per sample, as a mean over `data`.
 
-    Args:
-        network: The module, which gives the layers their names and the sizes in bytes.
-        run: Shows the network one batch of `data`, from rest. It must make the input tensors
-            itself, from NumPy arrays, because that is how the counter tells them from weights.
-        data: The samples.
+    Parameters
+    ----------
+    network
+        The module, which gives the layers their names and the sizes in bytes.
+    run
+        Resets the neurons and runs the network on one batch of `data`. It must make the input
+        tensors from NumPy arrays, because that is how the counter tells them from weights.
+    data
+        The samples.
 
-    Example::
-
-        count(net, lambda batch: net(torch.tensor(batch.values)), images)
+    Examples
+    --------
+    >>> net, images = nn.Linear(4, 3), Images(np.full((5, 1, 2, 2), 0.5))
+    >>> count(net, lambda batch: net(torch.tensor(batch.flat)), images).macs
+    12.0
     """
     return summary(watch(run, data), [network], len(data))
 
 
 def watch(run: Callable[[Any], object], data: Data) -> Watcher:
-    """Runs all samples. The first goes alone, which shows the size of each layer."""
+    """Runs all samples under a watcher. The first runs alone, to show the size of each layer."""
     watcher = Watcher(input_is_spikes=not isinstance(data, Features))
     others = [batch for _, batch in data[1:].batches(BATCH)]
     for batch in [data[:1], *others]:
@@ -44,7 +52,7 @@ def watch(run: Callable[[Any], object], data: Data) -> Watcher:
 
 
 def summary(watcher: Watcher, networks: list[nn.Module], samples: int) -> Costs:
-    """The costs that the watcher saw. What it could not follow is unknown."""
+    """Returns the costs that the watcher saw. What it could not follow is unknown."""
     totals: dict[str, float] = defaultdict(float)
     for connection in watcher.connections.values():
         totals["synapses"] += connection.synapses
@@ -65,19 +73,19 @@ def summary(watcher: Watcher, networks: list[nn.Module], samples: int) -> Costs:
 
 
 def unknown(costs: Costs, names: Iterable[str]) -> Costs:
-    """The same costs, with these counts unknown."""
+    """Returns the same costs, with these counts unknown."""
     changes: dict[str, Any] = dict.fromkeys(names)
     return replace(costs, **changes)
 
 
 def _sizes(watcher: Watcher, networks: list[nn.Module]) -> dict[str, float]:
-    """The learned values, and the bytes of all that inference needs."""
+    """Counts the learned values, and the bytes of everything that inference needs."""
     learned: dict[int, Tensor] = {}
     stored: dict[int, Tensor] = {}  # by address, so that shared weights count once
     for network in networks:
         for module in network.modules():
             for values in module.parameters(recurse=False):
-                if values.requires_grad or not adapt(module).role:  # else a neuron's constant
+                if values.requires_grad or not adapt(module).role:  # not a neuron's constant
                     learned[id(values)] = values
         tensors = [each for each in learned_state(network).values() if isinstance(each, Tensor)]
         stored |= {_address(tensor): tensor for tensor in tensors}
@@ -96,6 +104,7 @@ def _address(tensor: Tensor) -> int:
 
 
 def _activity(watcher: Watcher, networks: list[nn.Module], samples: int) -> dict[str, Any]:
+    """Counts the neurons and the units, and their outputs per sample."""
     populations = [population.as_used() for population in watcher.populations.values()]
     spiking = [population for population in populations if population.spiking]
     steps = max((population.steps for population in populations), default=None)
@@ -109,14 +118,6 @@ def _activity(watcher: Watcher, networks: list[nn.Module], samples: int) -> dict
         outputs += counted
         zero_outputs += counted * activation.zero_outputs / activation.outputs
 
-    names = {part: name for network in networks for name, part in network.named_modules()}
-    rates: dict[str, float] = {}
-    for population in spiking:
-        name = names.get(population.module) or type(population.module).__name__
-        name = name.replace("_orig_mod.", "")
-        if name in rates:
-            name = f"{name} ({len(rates) + 1})"
-        rates[name] = population.spikes / population.outputs
     neurons = sum(population.size for population in spiking)
     return {
         "neurons": neurons,
@@ -127,8 +128,21 @@ def _activity(watcher: Watcher, networks: list[nn.Module], samples: int) -> dict
         "outputs": outputs or None,
         "zero_outputs": zero_outputs if outputs else None,
         "steps": steps,
-        "firing_rates": rates,
+        "firing_rates": _firing_rates(spiking, networks),
     }
+
+
+def _firing_rates(populations: list[Population], networks: list[nn.Module]) -> dict[str, float]:
+    """Returns the mean spikes per neuron and step, under each layer's name in its network."""
+    names = {part: name for network in networks for name, part in network.named_modules()}
+    rates: dict[str, float] = {}
+    for population in populations:
+        name = names.get(population.module) or type(population.module).__name__
+        name = name.replace("_orig_mod.", "")  # torch.compile adds this
+        if name in rates:
+            name = f"{name} ({len(rates) + 1})"
+        rates[name] = population.spikes / population.outputs
+    return rates
 
 
 def _has_hidden_weights(watcher: Watcher, networks: list[nn.Module]) -> bool:

@@ -10,7 +10,7 @@ from bench_plugins.surrogate.holdings import computes_elsewhere, holdings, is_ma
 
 
 def measure(stage: object, call: Callable[[Data], object], data: Data) -> Costs | None:
-    """The costs of what torch does in `call`, or `None` if it does nothing that counts."""
+    """Returns the costs of torch's work in `call`, or `None` if there is none to count."""
     watcher = watch(call, data)
     if not watcher.connections and not watcher.populations:
         return None

@@ -13,15 +13,15 @@ class Origin:
     """What a tensor was computed from. One that is neither signal nor weights is a constant."""
 
     signal: bool = False  # it depends on the sample
-    matrices: frozenset[int] = frozenset()  # the network's matrices in it, if it is no signal
-    layer: int = 0  # the number of the latest product on its way; 0 before the first
+    matrices: frozenset[int] = frozenset()  # the network's matrices in it, if it is not a signal
+    layer: int = 0  # the number of the last product that it passed, or 0 before the first
     spikes: bool = False  # spikes have reached it since that product
-    varies: bool = False  # it may change from step to step, because spikes lie on its way
+    varies: bool = False  # it may change from step to step, because it depends on spikes
     parts: tuple[tuple[int, "Origin"], ...] = ()  # width and origin, if joined along the last axis
 
 
 def combined(origins: Iterable[Origin]) -> Origin:
-    """The origin of what an operator computes from tensors with these origins."""
+    """Returns the origin of what an operator computes from tensors with these origins."""
     origins = list(origins)
     signals = [origin for origin in origins if origin.signal]
     if len(signals) == 1 and not signals[0].parts:
@@ -64,7 +64,7 @@ class Origins:
 
 
 def pieces(inputs: Tensor, origin: Origin) -> list[tuple[slice, Origin]]:
-    """The columns and the origin of each tensor that was joined into these rows of inputs."""
+    """Returns the columns and the origin of each tensor that `cat` joined into these inputs."""
     widths = [width for width, _ in origin.parts]
     if sum(widths) != inputs.shape[-1] or inputs.stride(-1) != 1:
         return [(slice(None), origin)]

@@ -13,7 +13,7 @@ from bench_plugins.surrogate.counting.origins import Origin
 
 aten: Any = torch.ops.aten
 
-# Every dense product in torch ends in one of these. Each has the place of its first factor.
+# Every dense product in torch ends in one of these. The value is the index of its first factor.
 PRODUCTS = {
     aten.mm: 0,
     aten.bmm: 0,
@@ -34,17 +34,17 @@ Pairs = Callable[[Tensor, Tensor], float]
 
 
 def matrix_pairs(inputs: Tensor, weights: Tensor) -> float:
-    """For (..., rows, width) and (..., outputs, width)."""
+    """Takes inputs as (..., rows, width) and weights as (..., outputs, width)."""
     sums = [factor.sum(dim=-2, dtype=torch.float64) for factor in (inputs, weights)]
     return float((sums[0] * sums[1]).sum())
 
 
 def convolution_pairs(arguments: tuple[Any, ...]) -> Pairs:
-    """For the convolution with these arguments. Padding meets no weights."""
+    """Returns the function for the convolution with these arguments. Padding is not counted."""
     stride, padding, dilation, transposed, output_padding, groups = arguments[3:9]
 
     def pairs(inputs: Tensor, weights: Tensor) -> float:
-        # A convolution is linear, so the sum of the samples and of the filters stands for all.
+        # A convolution is linear, so the samples and the filters can be added up first.
         inputs = inputs.sum(dim=0, keepdim=True, dtype=torch.float64)
         if transposed:
             filters = weights.sum(dim=1, keepdim=True, dtype=torch.float64)
@@ -64,7 +64,7 @@ def is_spikes(values: Tensor, origin: Origin) -> bool:
 
 
 def without_repeats(weights: Tensor) -> Tensor:
-    """The tensor without the copies that broadcasting has made."""
+    """Returns the tensor without the copies that broadcasting has made."""
     return weights[tuple(slice(None) if step else slice(1) for step in weights.stride())]
 
 
@@ -75,7 +75,7 @@ class Connection:
     layer: int  # its number, in the order of first use
     synapses: int = 0
     zero_synapses: int = 0
-    dense: float = 0
+    dense: float = 0  # pairs of an input and a weight
     nonzero: float = 0  # pairs of a non-zero input and a non-zero weight
     by_spike: float = 0  # the same, with an input of n spikes counted n times
     got_spikes: bool = False
@@ -109,7 +109,7 @@ class Connection:
         self.rows.clear()
 
     def operations(self) -> dict[str, float]:
-        """The totals under their names in `Costs`, with work on a still input counted once."""
+        """Returns the totals under their names in `Costs`. Work on a still input counts once."""
         copies = max(self.copies, 1)
         if self.got_spikes and not self.got_analogue:
             return {"dense_acs": self.dense / copies, "acs": self.by_spike / copies}

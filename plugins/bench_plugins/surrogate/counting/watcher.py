@@ -1,7 +1,7 @@
 """Watches every operator and every module that torch runs."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, UntypedStorage, nn
+from torch._ops import OpOverload, OpOverloadPacket
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
@@ -25,13 +26,33 @@ from bench_plugins.surrogate.counting.products import Connection
 from bench_plugins.surrogate.frameworks import Layer, adapt
 from bench_plugins.surrogate.isolation import setting
 
-# In these, a matrix is an offset or a scale of the signal, and no set of synapses.
+# In these, a matrix is an offset or a scale of the signal, and not a set of synapses.
 WITHOUT_SYNAPSES = {"cat", "stack", "copy", "native_layer_norm"}
 COPIES = {"clone", "_to_copy", "_unsafe_view"}
 
 
 class Watcher(TorchDispatchMode):
-    """Gathers what a network does. The first batch must be a single sample."""
+    """Records what a network does. The first batch must be a single sample.
+
+    Attributes
+    ----------
+    called
+        The adapter of each module that was called.
+    connections
+        The work of each set of weights.
+    populations
+        The activity of each layer that an adapter knows.
+    activations
+        The activity of each activation function.
+    in_products
+        The ids of the matrices that served as weights.
+    explained
+        Those ids, and the ids of the matrices that are known not to be weights.
+    unknown_operations
+        Whether a matrix was used in a way that cannot be counted.
+    unknown_neurons
+        Whether a threshold was applied outside a known layer of neurons.
+    """
 
     def __init__(self, input_is_spikes: bool):
         super().__init__()
@@ -42,18 +63,19 @@ class Watcher(TorchDispatchMode):
         self.connections: dict[tuple[Any, ...], Connection] = {}
         self.populations: dict[tuple[nn.Module, tuple[int, ...]], Population] = {}
         self.activations: dict[tuple[str, int], Activation] = {}
-        self.in_products: set[int] = set()  # the matrices that served as weights
-        self.explained: set[int] = set()  # those, and the matrices that are known to be none
+        self.in_products: set[int] = set()
+        self.explained: set[int] = set()
         self.unknown_operations = False
         self.unknown_neurons = False
         self._in_sum_pooling = False  # torch computes it with `sign` and `relu`
-        self._leaks: set[int] = set()
+        self._leaks: set[int] = set()  # the matrices that only make potentials decay
         self._inside: list[Layer] = []  # the populations whose call is in progress
+        # The spikes of neurons that are never reset, by their memory.
         self._unread: WeakKeyDictionary[UntypedStorage, Population] = WeakKeyDictionary()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Watches one batch. Compiled code and fused kernels would hide products, and are off."""
+        """Watches one batch. It turns off compilation and fused kernels, which hide products."""
         with ExitStack() as stack:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
             stack.enter_context(warnings.catch_warnings())
@@ -95,7 +117,7 @@ class Watcher(TorchDispatchMode):
         self.origins[output] = Origin(
             signal=True, layer=self.origins[output].layer, spikes=spiking, varies=True
         )
-        # One module without a state may serve as several layers, which their shapes tell apart.
+        # A module without a state may serve as several layers. Their shapes tell them apart.
         shape = output.shape[1 if layer.time_axis is None else 2 :] or output.shape[-1:]
         key = (module, () if layer.keeps_state else tuple(shape))
         population = self.populations.setdefault(key, Population(module=module, spiking=spiking))
@@ -106,6 +128,7 @@ class Watcher(TorchDispatchMode):
                 self._unread[output.untyped_storage()] = population
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Runs one operator, counts its work, and notes the origin of its results."""
         kwargs = kwargs or {}
         if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
             with self:  # under inference_mode, calls such as `linear` arrive in one piece
@@ -140,7 +163,7 @@ class Watcher(TorchDispatchMode):
             if tensor.layout == torch.strided and tensor.untyped_storage() in self._unread:
                 self._unread[tensor.untyped_storage()].spikes_are_read = True
 
-    def _product(self, operator: Any, arguments: tuple[Any, ...]) -> Origin:
+    def _product(self, operator: OpOverloadPacket, arguments: tuple[Any, ...]) -> Origin:
         """Counts a product, unless it only prepares weights. Returns the origin of its result."""
         first = products.PRODUCTS[operator]
         factors = [factor.to_dense() for factor in arguments[first : first + 2]]
@@ -166,7 +189,7 @@ class Watcher(TorchDispatchMode):
         for tensor in _tensors(arguments):  # the bias may have two axes too
             self.explained |= self.origins[tensor].matrices
 
-        # Joined inputs, such as an image beside the spikes that feed back, count one by one.
+        # Joined inputs, such as an image and the spikes that feed back, are counted separately.
         split = [(slice(None), of_inputs)]
         if of_weights.matrices and operator not in products.CONVOLUTIONS:
             split = pieces(inputs, of_inputs)
@@ -177,7 +200,7 @@ class Watcher(TorchDispatchMode):
         return Origin(signal=True, layer=connection.layer, varies=whole.varies)
 
     def _connection(self, weights: Tensor, of_inputs: Origin, of_weights: Origin) -> Connection:
-        """The record of these weights, which is made when they are first used."""
+        """Returns the record of these weights, which is created at their first use."""
         distinct = products.without_repeats(weights)
         key: tuple[Any, ...] = (of_weights.matrices, weights.storage_offset(), distinct.numel())
         if not of_weights.matrices:  # attention, or a fixed filter
@@ -190,9 +213,9 @@ class Watcher(TorchDispatchMode):
         return self.connections[key]
 
     def _other_operator(
-        self, func: Any, name: str, inputs: list[Tensor], output: Tensor, origin: Origin
+        self, func: OpOverload, name: str, inputs: list[Tensor], output: Tensor, origin: Origin
     ) -> Origin:
-        """Notes an operator on a signal that is no product. Returns the origin of its result."""
+        """Notes an operator that is not a product. Returns the origin of its result."""
         matrices = {matrix for tensor in inputs for matrix in self.origins[tensor].matrices}
         if matrices:
             largest = max(tensor.numel() for tensor in inputs if self.origins[tensor].signal)
@@ -222,7 +245,10 @@ class Watcher(TorchDispatchMode):
 
 
 def _input_is_second(factors: list[Tensor], origins: list[Origin]) -> bool:
-    """Which factor is the input. Of two signals it is the one with spikes, and with fewer."""
+    """Whether the input of a product is its second factor.
+
+    Of two signals, the input is the one with spikes. If both have spikes, it has lower counts.
+    """
     if origins[0].matrices or origins[1].matrices:
         return bool(origins[0].matrices)
     if not (origins[0].signal and origins[1].signal):
@@ -233,8 +259,8 @@ def _input_is_second(factors: list[Tensor], origins: list[Origin]) -> bool:
     return second
 
 
-def _tensors(values: Any) -> list[Tensor]:
-    """The tensors among an operator's arguments or results, which may hold lists of them."""
+def _tensors(values: Iterable[object]) -> list[Tensor]:
+    """Returns the tensors among an operator's arguments or results, also those in lists."""
     found = []
     for value in values:
         if isinstance(value, Tensor):

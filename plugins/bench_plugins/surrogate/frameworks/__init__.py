@@ -2,7 +2,11 @@
 
 An adapter recognises layers by the names of their classes. So no adapter imports its framework,
 and none of the frameworks has to be installed.
+
+To add a framework, write a module here with a subclass of `Layer`, and list it in `ADAPTERS`.
 """
+
+from typing import Any
 
 from torch import nn
 
@@ -12,14 +16,14 @@ from bench_plugins.surrogate.frameworks.sinabs import SinabsLayer
 from bench_plugins.surrogate.frameworks.snntorch import SnntorchLayer
 from bench_plugins.surrogate.frameworks.spikingjelly import SpikingJellyLayer
 
-__all__ = ["PACKAGES", "Layer", "adapt", "learned_state"]
+__all__ = ["ADAPTERS", "PACKAGES", "Layer", "adapt", "learned_state"]
 
-ADAPTERS = (SnntorchLayer, SpikingJellyLayer, NorseLayer, SinabsLayer)
-PACKAGES = frozenset(adapter.package for adapter in (Layer, *ADAPTERS))
+ADAPTERS: list[type[Layer]] = [SnntorchLayer, SpikingJellyLayer, NorseLayer, SinabsLayer]
+PACKAGES = frozenset([Layer.package, *(adapter.package for adapter in ADAPTERS)])
 
 
 def adapt(module: nn.Module) -> Layer:
-    """The adapter for one layer, chosen by the framework from which its class derives."""
+    """Returns the adapter for one layer, which depends on the framework that its class is from."""
     for adapter in ADAPTERS:
         layer = adapter(module)
         if layer.classes:
@@ -27,8 +31,8 @@ def adapt(module: nn.Module) -> Layer:
     return Layer(module)
 
 
-def learned_state(network: nn.Module) -> dict:
-    """The network's `state_dict` without the state of its neurons, such as their potentials."""
+def learned_state(network: nn.Module) -> dict[str, Any]:
+    """Returns the network's `state_dict` without the state of its neurons, such as potentials."""
     state = network.state_dict()
     for prefix, module in network.named_modules(remove_duplicate=False):
         for name in adapt(module).state_names:

@@ -1,6 +1,6 @@
-"""The adapter for Norse. Its layers keep no state: they return it, and get it back.
+"""The adapter for Norse. Its layers return their state, and get it back as an argument.
 
-A cell takes one step, and any other layer of neurons takes all steps with time first.
+A cell takes one step per call. Any other layer of neurons takes all steps, with time first.
 """
 
 from bench_plugins.surrogate.frameworks.plain import Layer, Role
@@ -23,11 +23,17 @@ class NorseLayer(Layer):
     def time_axis(self) -> int | None:
         return 0 if self.classes & TAKE_ALL_STEPS else None
 
+    @property
+    def notation(self) -> str:
+        weights = dict(self.module.named_parameters(recurse=False))
+        if "input_weights" not in weights:
+            return super().notation
+        recurrent = "R" if "recurrent_weights" in weights else ""
+        return f"{self.module.hidden_size}{recurrent}"
+
     def restore_hooks(self) -> None:
+        """Norse keeps a neuron from connecting to itself by clearing a part of the gradient."""
         weights = getattr(self.module, "recurrent_weights", None)
-        if (
-            weights is not None
-            and weights.requires_grad
-            and not getattr(self.module, "autapses", True)
-        ):
+        connects_to_itself = getattr(self.module, "autapses", True)
+        if weights is not None and weights.requires_grad and not connects_to_itself:
             weights.register_hook(lambda gradient: gradient.clone().fill_diagonal_(0))

@@ -1,7 +1,9 @@
 """The adapter for Sinabs. Its layers take all steps with the samples first, and keep their state.
 
-The layers named Squeeze take both in one axis, and are made for a fixed size of batch.
+Its Squeeze layers take the samples and the steps in one axis, and have a fixed batch size.
 """
+
+from torch import nn
 
 from bench_plugins.surrogate.frameworks.plain import Layer, Role
 
@@ -38,9 +40,13 @@ class SinabsLayer(Layer):
     def folds_time(self) -> bool:
         return "SqueezeMixin" in self.classes
 
+    @property
+    def feedback(self) -> nn.Module | None:
+        return getattr(self.module, "rec_connect", None)
+
     def reset(self, samples: int) -> None:
-        # An empty state is made anew by the next call. `reset_states` would keep the old batch's
-        # size, which Sinabs then changes by drawing random numbers.
+        # Sinabs replaces an empty state at the next call. Its own `reset_states` would keep the
+        # size of the last batch, and Sinabs draws random numbers to change that size.
         for name in self.state_names:
             setattr(self.module, name, self.module.get_buffer(name).new_zeros(0))
         if self.folds_time or "UnflattenTime" in self.classes:

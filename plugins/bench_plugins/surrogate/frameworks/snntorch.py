@@ -1,6 +1,10 @@
-"""The adapter for snntorch. Most of its neurons take one step a call, and keep their state."""
+"""The adapter for snntorch. Most of its neurons take one step per call, and keep their state."""
 
-from torch import Tensor
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from torch import Tensor, nn
 
 from bench_plugins.surrogate.frameworks.plain import Layer, Role
 
@@ -9,6 +13,24 @@ TAKE_ALL_STEPS = {"LeakyParallel", "StateLeaky", "AssociativeLeaky"}
 
 class SnntorchLayer(Layer):
     package = "snntorch"
+
+    @classmethod
+    @contextmanager
+    def isolated(cls) -> Iterator[None]:
+        """Gives snntorch an empty list of neurons.
+
+        snntorch lists every neuron that was ever made. That list would keep old networks in
+        memory, and would let one network's `utils.reset` clear the others.
+        """
+        if cls.package not in sys.modules:
+            yield
+            return
+        neuron_class = sys.modules[cls.package].SpikingNeuron
+        others, neuron_class.instances = neuron_class.instances, []
+        try:
+            yield
+        finally:
+            neuron_class.instances = others
 
     @property
     def role(self) -> Role:
@@ -40,9 +62,12 @@ class SnntorchLayer(Layer):
         is_diagonal = matrix.count_nonzero() == matrix.diagonal().count_nonzero()
         return [matrix] if is_diagonal else []
 
+    @property
+    def feedback(self) -> nn.Module | None:
+        return getattr(self.module, "recurrent", None)
+
     def reset(self, samples: int) -> None:
-        if self.keeps_state:
-            self.module.reset_mem()  # type: ignore[operator]
+        self.module.reset_mem()  # type: ignore[operator]
 
     def restore_hooks(self) -> None:
         for matrix in self.leaks:

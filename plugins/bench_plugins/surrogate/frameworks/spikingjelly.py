@@ -1,5 +1,7 @@
 """The adapter for SpikingJelly. A layer takes one step, or all steps with time first."""
 
+from torch import nn
+
 from bench_plugins.surrogate.frameworks.plain import Layer, Role
 
 
@@ -9,8 +11,8 @@ class SpikingJellyLayer(Layer):
     @property
     def role(self) -> Role:
         # Not all of its neurons share a base class, but all lie in its package `neuron`.
-        homes = [kind.__module__.split(".") for kind in type(self.module).__mro__]
-        is_neuron = any(home[0] == self.package and "neuron" in home for home in homes)
+        paths = [kind.__module__.split(".") for kind in type(self.module).__mro__]
+        is_neuron = any(path[0] == self.package and "neuron" in path for path in paths)
         if is_neuron and not any("NonSpiking" in name for name in self.classes):
             return "neurons"
         return super().role
@@ -23,3 +25,7 @@ class SpikingJellyLayer(Layer):
     @property
     def keeps_state(self) -> bool:
         return hasattr(self.module, "reset")  # dropout and synapse filters have a state too
+
+    @property
+    def input_and_feedback(self) -> nn.Module | None:
+        return getattr(self.module, "rc", None)  # the weights of a LinearRecurrentContainer

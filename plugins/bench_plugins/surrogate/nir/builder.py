@@ -13,12 +13,12 @@ from bench_core.sdk import Array
 from bench_plugins.surrogate.nir.settings import METADATA_KEY, SNNTORCH, Settings
 
 STEP_S = SNNTORCH.dt_ms / 1000
-LEAST_LEAK = 1e-9  # stands for no leak, whose time constant is infinite; float32 rounds it away
+LEAST_LEAK = 1e-9  # replaces a leak of 0, whose time constant would be infinite
 SILENCING = 1e6  # an inhibition that no input overcomes
 
 
 class Builder:
-    """A chain of nodes, each of which is fed by the one before. Weights are (outputs, inputs)."""
+    """A chain of nodes, in which each feeds the next. Weights are (outputs, inputs)."""
 
     def __init__(self, shape: tuple[int, ...]):
         self.nodes: dict[str, nir.NIRNode] = {"input": nir.Input(np.array(shape))}
@@ -27,7 +27,7 @@ class Builder:
         self.settings: Settings = SNNTORCH
 
     def add(self, kind: str, node: nir.NIRNode, shape: tuple[int, ...] | None = None) -> str:
-        """Appends a node whose output has this `shape`, or else the present one. Gives its name."""
+        """Appends a node, and returns its name. Give `shape` if the node changes the shape."""
         name = f"{kind}_{len(self.nodes)}"
         self.nodes[name] = node
         self.edges.append((self.last, name))
@@ -61,12 +61,12 @@ class Builder:
         self.add("pooling", node, (maps, height // side, width // side))
 
     def flatten(self) -> None:
-        """Axes that count from the end mean the same with and without an axis for the samples."""
+        """Flattens the signal. Negative axes mean the same with and without an axis of samples."""
         node = nir.Flatten(np.array(self.shape), start_dim=-len(self.shape), end_dim=-1)
         self.add("flatten", node, (int(np.prod(self.shape)),))
 
     def integrate_and_fire(self, threshold: float) -> None:
-        """Neurons without a leak, which fire when they reach `threshold`.
+        """Adds neurons without a leak, which fire when they reach `threshold`.
 
         NIR's neurons fire only above their threshold. So the file's threshold and reset both lie
         one rounding step lower.
@@ -75,12 +75,12 @@ class Builder:
         self.add("neurons", nir.IF(r=self._each(1), v_threshold=below, v_reset=below - threshold))
 
     def leaky_sum(self, decay: float) -> None:
-        """y[t] = decay·y[t-1] + x[t], as a loop: neither snntorch nor Norse loads an LI node."""
+        """Adds y[t] = decay·y[t-1] + x[t] as a loop, because snntorch and Norse load no LI node."""
         self.flatten()
         self.recurrent(decay * np.eye(self.shape[0]))
 
     def delayed_dense(self, weight: Array, delays: Array, bias: Array | None = None) -> None:
-        """Synapses with their own delays in steps.
+        """Adds synapses that each have their own delay, in steps.
 
         NIR delays whole signals, so each delay gets a branch with the weights of its synapses.
         """
@@ -107,7 +107,10 @@ class Builder:
         self.last = neurons
 
     def current_based(self, alpha: float, beta: float, threshold: float = 1.0) -> None:
-        """I[t] = alpha·I[t-1] + x[t] and U[t] = beta·U[t-1] + I[t]. A spike sets U to 0."""
+        """Adds neurons with I[t] = alpha·I[t-1] + x[t] and U[t] = beta·U[t-1] + I[t].
+
+        A spike sets U to 0.
+        """
         synapse_steps, membrane_steps = _time_constant(alpha), _time_constant(beta)
         node = nir.CubaLIF(
             tau_syn=self._each(synapse_steps * STEP_S),
@@ -120,7 +123,7 @@ class Builder:
         self.add("neurons", node)
 
     def subtracting(self, decay: float, threshold: float, drop: float) -> None:
-        """U[t] = decay·U[t-1] + x[t] - drop·S[t-1], where S[t] = (U[t] > threshold).
+        """Adds neurons with U[t] = decay·U[t-1] + x[t] - drop·S[t-1] and S = (U > threshold).
 
         NIR has no reset by subtraction. But it never resets a synaptic current, so that current
         holds U. The membrane only passes it on, and each neuron inhibits itself by `drop`.
@@ -153,5 +156,5 @@ class Builder:
 
 
 def _time_constant(decay: float) -> float:
-    """In steps, for a variable that keeps the share `decay` in each step of Euler's method."""
+    """Returns the time constant in steps at which Euler's method keeps this share per step."""
     return 1 / max(1 - decay, LEAST_LEAK)

@@ -40,19 +40,29 @@ from bench_plugins.surrogate.nir.settings import (
     default_settings,
     effective_parameters,
 )
+from bench_plugins.surrogate.runner import filled_up
 
 MAX_BATCH = 64
 MAX_BATCH_VALUES = 2**25  # of a batch's input over all steps, which is 128 MB
 
 
 def classifier_for(path: Path) -> type:
-    """The class of a classifier that runs the graph in this file.
+    """Returns a classifier class that runs the graph in a NIR file.
 
     Its parameters are those fields of `Settings` that make a difference to the graph. Their
-    defaults are inferred from the file. Example::
+    defaults are inferred from the file.
 
-        model = classifier_for(Path("cnn.nir"))(spike_rule="reset")
-        model.fit(train, labels).predict(test)
+    Parameters
+    ----------
+    path
+        The NIR file.
+
+    Examples
+    --------
+    >>> nir.write("net.nir", nir.NIRGraph.from_list(nir.Linear(np.eye(4))))
+    >>> images, labels = Images(np.eye(4).reshape(4, 1, 2, 2)), np.arange(4)
+    >>> print(classifier_for(Path("net.nir"))().fit(images, labels).predict(images).labels)
+    [0 1 2 3]
     """
     graph = read_graph(path)
     defaults = default_settings(graph)
@@ -68,7 +78,7 @@ def classifier_for(path: Path) -> type:
 
 
 class GraphClassifier:
-    """What the classes of `classifier_for` share."""
+    """The base class of the classes that `classifier_for` makes."""
 
     takes: ClassVar = (Features, Frames, Events, Latencies, Rates)
     pretrained: ClassVar = True
@@ -87,24 +97,23 @@ class GraphClassifier:
         outputs = math.prod(Network(self.graph, self.settings).output_shapes[self.graph.output])
         classes, pool = int(labels.max()) + 1, self.settings.pool
         if outputs != classes * pool:
-            advice = f"If each run of {outputs // classes} outputs votes for one class, set `pool`."
-            raise UserError(
+            message = (
                 f"The graph has {outputs} outputs, but the data's {classes} classes need "
-                f"{classes * pool}. {'' if outputs % classes else advice}".strip()
+                f"{classes * pool}."
             )
+            if outputs % classes == 0:
+                message += f" If each {outputs // classes} outputs vote for one class, set `pool`."
+            raise UserError(message)
         return self
 
     @torch.no_grad()
     def predict(self, data: Data) -> Decision:
-        """The class with the highest score, and among equals the highest potential."""
+        """Chooses the class with the highest score. The potentials settle ties."""
         network = Network(self.graph, self.settings)
         size = int(np.clip(MAX_BATCH_VALUES // (self._steps(data) * data.width), 1, MAX_BATCH))
         scores, potentials, seeds = [], [], []
         for rows, batch in data.batches(size):
-            # Rounding depends on the batch's shape, and a threshold magnifies it. So the last
-            # batch is filled up.
-            filled = batch[np.arange(size) % len(batch)]
-            batch_scores, batch_potentials = self._respond(network, filled)
+            batch_scores, batch_potentials = self._respond(network, filled_up(batch, size))
             scores.append(batch_scores[: len(batch)])
             potentials.append(batch_potentials[: len(batch)])
             seeds.append(sample_seeds(batch, self.seed))
@@ -124,14 +133,13 @@ class GraphClassifier:
         loops = {weights: neurons for neurons, weights in network.delayed}
         layers = [layer for name, layer in network.layers.items() if name not in loops]
         for weights, neurons in loops.items():
-            # `describe` finds recurrent weights after their neurons, and under this name in them.
-            network.layers[neurons].recurrent = network.layers[weights]
-            if neurons not in loops:
+            if neurons not in loops:  # `describe` expects recurrent weights after their neurons
                 layers.insert(layers.index(network.layers[neurons]) + 1, network.layers[weights])
-        return describe(layers, math.prod(network.output_shapes[self.graph.input]))
+        width = math.prod(network.output_shapes[self.graph.input])
+        return describe(layers, width, feedback=[network.layers[name] for name in loops])
 
     def _respond(self, network: Network, batch: Data) -> tuple[Array, Array]:
-        """Each class's score, and the potential that settles ties, as (samples, classes)."""
+        """Returns the scores, and the potentials that settle ties, as (samples, classes)."""
         outputs, potentials = [], []
         for output in network.run(self._inputs(batch)):
             outputs.append(output)
@@ -143,7 +151,7 @@ class GraphClassifier:
         return read_out(votes, volts, self.settings.readout)
 
     def _inputs(self, batch: Data) -> Iterator[Tensor]:
-        """The input of each step: the same image again and again, or that step's spike counts."""
+        """Yields the input of each step, which is the image or that step's spike counts."""
         steps = self._steps(batch)
         frames: Iterable[Tensor]
         if isinstance(batch, Features):
@@ -157,7 +165,7 @@ class GraphClassifier:
         return islice(chain(frames, silence), max(steps + self.settings.tail_steps, 1))
 
     def _steps(self, data: Data) -> int:
-        """How many steps a sample takes. Raises an error if the graph cannot take these samples."""
+        """Returns the steps per sample. Raises an error if the graph cannot take these samples."""
         self._check_shape(data.shape)
         settings, still = self.settings, isinstance(data, Features)
         for unused in ("bin_ms", "split_frames") if still else ("image_steps",):
@@ -177,7 +185,7 @@ class GraphClassifier:
         return steps
 
     def _check_shape(self, given: tuple[int, ...]) -> None:
-        """Flat inputs may take any layout of their size, but two layouts must be the same."""
+        """The shapes must be equal, unless one of them is flat and has the other's size."""
         wanted = tuple(map(int, self.graph.nodes[self.graph.input].input_type["input"]))
         given_sides = [side for side in given if side != 1]
         wanted_sides = [side for side in wanted if side != 1]
@@ -188,7 +196,7 @@ class GraphClassifier:
 
 
 def read_out(votes: Array, volts: Array, readout: Readout) -> tuple[Array, Array]:
-    """Scores and potentials as (samples, classes), from both as (steps, samples, classes)."""
+    """Reduces the outputs and potentials from (steps, samples, classes) to (samples, classes)."""
     if readout == "first":
         fired = votes > 0
         steps = len(votes)

@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import Any
 
 import nir
 
@@ -14,21 +13,28 @@ from bench_plugins.surrogate.nir.writers import WRITERS
 
 
 def write_nir(model: FittedModel, path: Path) -> str:
-    """Writes the classifier of a `FittedModel` to `path`, and returns a note on how to run it.
+    """Writes a model's classifier as a NIR file, and returns a note on how to run that file.
 
-    The note names any stages before the classifier, which are not in the file. If NIR cannot
-    express the classifier, a `UserError` names the part that it lacks. Example::
+    The stages before the classifier are not in the file, and the note names them. If NIR cannot
+    express the classifier, a `UserError` names the part that NIR lacks. This is what
+    `bench export` calls for a file whose name ends in `.nir`.
 
-        write_nir(bench_core.load_model("adhoc", model="snntorch-mlp"), Path("net.nir"))
+    Parameters
+    ----------
+    model
+        A fitted built-in model.
+    path
+        The file to write.
     """
     *front, classifier = model.stages
-    writer = WRITERS.get(_built_in_name(classifier))
+    writer = WRITERS.get(_built_in_name(classifier.model))
+    front_obstacles = _obstacles({stage.name: stage.model for stage in front})
     if writer is None:
-        reasons = _obstacles([classifier]) or [
+        reasons = _obstacles({classifier.name: classifier.model}) or [
             f"{classifier.name}: only built-in classifiers can be exported. For a network of your "
             "own, use the NIR exporter of its framework."
         ]
-        raise UserError(" ".join(["Nothing was written.", *reasons, *_obstacles(front)]))
+        raise UserError(" ".join(["Nothing was written.", *reasons, *front_obstacles]))
     # Only a stage that gives spikes has a window.
     window_ms = getattr(front[-1].model if front else model.spec, "window_ms", None)
     builder = writer(classifier.model, window_ms)
@@ -43,20 +49,20 @@ def write_nir(model: FittedModel, path: Path) -> str:
     if front:
         left_out = ", ".join(stage.name for stage in front)
         notes.append(f"The file holds only {classifier.name}. Its input comes from: {left_out}.")
-        notes += _obstacles(front)
+        notes += front_obstacles
     return "\n".join(notes)
 
 
-def _built_in_name(stage: Any) -> str:
-    """The name of the stage's class, or "" for a user's. Even a subclass may work differently."""
-    kind = type(stage.model)
+def _built_in_name(stage: object) -> str:
+    """Returns the name of a built-in stage's class, or "" for a user's class or subclass."""
+    kind = type(stage)
     return kind.__name__ if kind.__module__.startswith(("bench_core.", "bench_plugins.")) else ""
 
 
-def _obstacles(stages: list[Any]) -> list[str]:
+def _obstacles(stages: dict[str, object]) -> list[str]:
     return [
-        f"{stage.name}: NIR has no node for {OBSTACLES[_built_in_name(stage)]}."
-        for stage in stages
+        f"{name}: NIR has no node for {OBSTACLES[_built_in_name(stage)]}."
+        for name, stage in stages.items()
         if _built_in_name(stage) in OBSTACLES
     ]
 
@@ -86,7 +92,8 @@ def _how_to_run(builder: Builder, window_ms: float | None) -> str:
     if nir.CubaLIF in kinds:
         sentences.append(f"Its equations need Euler steps of {settings.dt_ms:g} ms.")
     if nir.IF in kinds:
-        sentences.append("Its neurons fire at most once in a step, and reset by subtraction.")
+        sentences.append("Its neurons fire at most once per step, and reset by subtraction.")
+        sentences.append("snntorch cannot run these IF nodes. Use Norse or Sinabs.")
     if nir.Delay in kinds:
         sentences.append("It has Delay nodes, which snntorch and Norse do not load.")
     return " ".join(sentences)

@@ -17,7 +17,8 @@ Edge: TypeAlias = tuple[str, str]
 if not hasattr(nir, "CubaLI"):  # installing Sinabs brings an old version
     raise UserError("NIR files need a newer nir. Run: pip install --upgrade nir")
 
-LEAKY = (nir.LI, nir.LIF, nir.CubaLI, nir.CubaLIF)
+CURRENT_BASED = (nir.CubaLI, nir.CubaLIF)
+LEAKY = (nir.LI, nir.LIF, *CURRENT_BASED)
 INTEGRATING = (nir.I, nir.IF)
 SPIKING = (nir.IF, nir.LIF, nir.CubaLIF)
 STATEFUL = (*LEAKY, *INTEGRATING, nir.Delay)
@@ -29,7 +30,7 @@ SUPPORTED = {kind.__name__ for kind in (*STATEFUL, *WEIGHTED, *POOLING, *OTHERS)
 
 @dataclass(frozen=True)
 class Graph:
-    """The nodes by name, where the node `b` of a subgraph `a` is called `a.b`."""
+    """A graph without subgraphs. The node `b` of a subgraph `a` is called `a.b`."""
 
     nodes: dict[str, nir.NIRNode]
     edges: list[Edge]
@@ -66,7 +67,7 @@ def read_graph(path: Path) -> Graph:
 
 
 def _flatten(graph: dict[str, Any]) -> tuple[dict[str, dict[str, Any]], list[Edge]]:
-    """Puts the content of every subgraph in its place."""
+    """Returns the nodes and the edges, with each subgraph replaced by its content."""
     entries: dict[str, dict[str, Any]] = {}
     edges: list[Edge] = []
     subgraphs = {name: node for name, node in graph["nodes"].items() if node["type"] == "NIRGraph"}
@@ -87,7 +88,7 @@ def _flatten(graph: dict[str, Any]) -> tuple[dict[str, dict[str, Any]], list[Edg
 
 
 def _edges(graph: dict[str, Any], known: set[str]) -> list[Edge]:
-    """The edges of one graph, each of which ends at `known` names."""
+    """Returns the edges of one graph, and checks that they connect only `known` nodes."""
     edges = [(source.decode(), target.decode()) for source, target in graph["edges"]]
     mentioned = {name for edge in edges for name in edge}
     unknown, unconnected = mentioned - known, set(graph["nodes"]) - mentioned
@@ -96,12 +97,12 @@ def _edges(graph: dict[str, Any], known: set[str]) -> list[Edge]:
         renamed = {unknown.pop(): unconnected.pop()}
         return [(renamed.get(a, a), renamed.get(b, b)) for a, b in edges]
     if unknown:
-        raise UserError(f"its edges name nodes that it lacks: {', '.join(sorted(unknown))}.")
+        raise UserError(f"its edges name nodes that do not exist: {', '.join(sorted(unknown))}.")
     return edges
 
 
 def _port(graph: dict[str, Any], kind: str) -> str:
-    """The name of the one Input or Output node."""
+    """Returns the name of the only Input or Output node."""
     names = [name for name, node in graph["nodes"].items() if node["type"] == kind]
     if len(names) != 1:
         raise UserError(f"a graph needs one {kind} node, but this one has {len(names)}.")

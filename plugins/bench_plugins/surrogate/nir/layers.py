@@ -15,8 +15,8 @@ from bench_plugins.surrogate.nir.neurons import Integrator, Neurons, per_unit
 from bench_plugins.surrogate.nir.settings import MAX_STEPS, Settings
 
 
-def layer(node: Any, shape: tuple[int, ...], settings: Settings) -> nn.Module:
-    """The module that does the work of `node` on a signal of this shape."""
+def layer(node: nir.NIRNode, shape: tuple[int, ...], settings: Settings) -> nn.Module:
+    """Returns the module that does the work of `node` on a signal of this shape."""
     if isinstance(node, SPIKING):
         return Neurons(node, shape, settings)
     if isinstance(node, (*LEAKY, *INTEGRATING)):
@@ -40,8 +40,8 @@ def layer(node: Any, shape: tuple[int, ...], settings: Settings) -> nn.Module:
     return nn.Identity()  # Input and Output
 
 
-def input_shape(node: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The shape in which `node` takes a signal. Some exporters leave a batch of one in theirs."""
+def input_shape(node: nir.NIRNode, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Returns the shape in which `node` takes a signal. Some files add an axis for the batch."""
     if isinstance(node, nir.Affine | nir.Linear) and math.prod(shape) == node.weight.shape[-1]:
         return (math.prod(shape),)
     if isinstance(node, (nir.Conv1d, nir.Conv2d, *POOLING)):
@@ -92,13 +92,13 @@ class Delay(nn.Module):
         return outputs
 
 
-def _dense(node: Any) -> nn.Module:
+def _dense(node: nir.Affine | nir.Linear) -> nn.Module:
     outputs, inputs = node.weight.shape[-2:]
     module = nn.Linear(inputs, outputs, bias=_has_bias(node), device="meta")
     return _with_weights(module, node)
 
 
-def _convolution(node: Any) -> nn.Module:
+def _convolution(node: nir.Conv1d | nir.Conv2d) -> nn.Module:
     maps, channels, *kernel = node.weight.shape
     axes, groups = len(kernel), int(node.groups)
     kind: Any = nn.Conv1d if isinstance(node, nir.Conv1d) else nn.Conv2d
@@ -116,12 +116,12 @@ def _convolution(node: Any) -> nn.Module:
     return _with_weights(module, node)
 
 
-def _has_bias(node: Any) -> bool:
-    """Exporters write zeros for a layer without a bias, and those are no parameters."""
+def _has_bias(node: nir.NIRNode) -> bool:
+    """Exporters write zeros for a layer without a bias, and those are not parameters."""
     return bool(np.any(getattr(node, "bias", 0)))
 
 
-def _with_weights(module: nn.Module, node: Any) -> nn.Module:
+def _with_weights(module: nn.Module, node: nir.NIRNode) -> nn.Module:
     weights = {
         name: torch.tensor(getattr(node, name), dtype=torch.float32).reshape(empty.shape)
         for name, empty in module.named_parameters()
@@ -132,11 +132,11 @@ def _with_weights(module: nn.Module, node: Any) -> nn.Module:
 
 def _flatten(node: nir.Flatten, axes: int) -> nn.Module:
     """NIR counts the axes without the one for samples."""
-    start, end = (
-        min(axis + 1, axes) if axis >= 0 else axis
-        for axis in (int(node.start_dim), int(node.end_dim))
-    )
-    return nn.Flatten(start, end)
+
+    def in_torch(axis: int) -> int:
+        return min(axis + 1, axes) if axis >= 0 else axis
+
+    return nn.Flatten(in_torch(int(node.start_dim)), in_torch(int(node.end_dim)))
 
 
 def _sizes(size: Any, axes: int) -> tuple[int, ...]:

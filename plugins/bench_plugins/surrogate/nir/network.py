@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from bench_core.sdk import UserError
 from bench_plugins.surrogate.nir.graph import STATEFUL, Edge, Graph
-from bench_plugins.surrogate.nir.layers import input_shape, layer
-from bench_plugins.surrogate.nir.neurons import Neurons
+from bench_plugins.surrogate.nir.layers import Delay, input_shape, layer
+from bench_plugins.surrogate.nir.neurons import Integrator, Neurons, Synapse
 from bench_plugins.surrogate.nir.settings import Settings
 
 
@@ -42,11 +42,11 @@ class Network(nn.Module):
         """Puts every node at rest."""
         self.previous: dict[str, Tensor] = {}
         for module in self.modules():
-            if module is not self and hasattr(module, "reset"):
-                module.reset()  # type: ignore[operator]
+            if isinstance(module, Integrator | Synapse | Delay):
+                module.reset()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """The outputs of the next step, as (samples, outputs)."""
+        """Returns the outputs of the next step, as (samples, outputs)."""
         samples = len(inputs)
         signals = {self.graph.input: inputs}
         for name in self.order:
@@ -73,7 +73,7 @@ class Network(nn.Module):
             yield self(frame)
 
     def output_potentials(self) -> Tensor | None:
-        """The potentials of the last neurons, passed through any plain layers that follow them."""
+        """Returns the potentials of the last neurons, passed through the layers after them."""
         name, tail = self.graph.output, []
         while not isinstance(self.graph.nodes[name], STATEFUL) and len(self.sources[name]) == 1:
             tail.append(name)
@@ -95,6 +95,7 @@ class Network(nn.Module):
         try:
             module = layer(node, self.input_shapes[name], settings)
             known[name] = tuple(module(torch.zeros(1, *self.input_shapes[name])).shape[1:])
+            # These raise an error if two signals that meet have different sizes.
             for target in self.graph.targets(name):
                 torch.empty(known[name]).reshape(self.input_shapes.get(target, known[name]))
             for other in shapes:
@@ -112,7 +113,7 @@ class Network(nn.Module):
 
 
 def _search(graph: Graph) -> tuple[list[str], list[Edge]]:
-    """The nodes in the order in which a signal reaches them, and the edges that close loops."""
+    """Returns the nodes in the order of the signal's path, and the edges that close loops."""
     finished: list[str] = []
     closing: list[Edge] = []
 

@@ -1,4 +1,4 @@
-"""NIR's neurons, advanced by one step a call. The input x is constant during a step.
+"""NIR's neurons, advanced by one step per call. The input x is constant during a step.
 
     I, IF              dv/dt = r·x
     LI, LIF            τ·dv/dt = v_leak - v + r·x
@@ -9,17 +9,19 @@ IF, LIF and CubaLIF fire when v exceeds v_threshold. The others give v itself.
 
 from typing import Any
 
+import nir
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from bench_core.sdk import Array, UserError
-from bench_plugins.surrogate.nir.graph import INTEGRATING
+from bench_plugins.surrogate.nir.graph import CURRENT_BASED, INTEGRATING
 from bench_plugins.surrogate.nir.settings import Settings, membrane_tau, r_is_per_second
 
 
-def per_unit(values: Any, shape: tuple[int, ...]) -> Tensor:
-    """A node's constant as a tensor that fits units of this shape: one number if all are equal."""
+def per_unit(values: ArrayLike, shape: tuple[int, ...]) -> Tensor:
+    """Returns a node's constant for units of this shape, as one number if all are equal."""
     values = np.asarray(values, np.float32)
     if values.size == np.prod(shape):
         values = values.reshape(shape)
@@ -28,7 +30,7 @@ def per_unit(values: Any, shape: tuple[int, ...]) -> Tensor:
 
 
 def _share_lost(tau: Array, settings: Settings) -> Array:
-    """How much of the distance to its target a leaky variable covers in one step."""
+    """Returns the share of the distance to its target that a leaky variable covers per step."""
     steps = settings.dt_ms / 1000 / np.asarray(tau, np.float64)
     if settings.integration == "exponential":
         return -np.expm1(-steps)
@@ -43,7 +45,7 @@ def _share_lost(tau: Array, settings: Settings) -> Array:
 class Synapse(nn.Module):
     """The current i of CubaLI and CubaLIF."""
 
-    def __init__(self, node: Any, shape: tuple[int, ...], settings: Settings):
+    def __init__(self, node: nir.CubaLI | nir.CubaLIF, shape: tuple[int, ...], settings: Settings):
         super().__init__()
         lost = _share_lost(node.tau_syn, settings)
         self.w_in, self.kept = per_unit(node.w_in, shape), per_unit(1 - lost, shape)
@@ -56,7 +58,7 @@ class Synapse(nn.Module):
         self.current = torch.zeros(())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Euler's method gives the current at the step's end, and the other its mean."""
+        """Returns the current at the step's end for Euler's method, or else the step's mean."""
         before = self.current
         self.current = before * self.kept + inputs * self.gain
         if self.exponential:
@@ -71,7 +73,7 @@ class Integrator(nn.Module):
 
     def __init__(self, node: Any, shape: tuple[int, ...], settings: Settings):
         super().__init__()
-        self.synapse = Synapse(node, shape, settings) if hasattr(node, "tau_syn") else None
+        self.synapse = Synapse(node, shape, settings) if isinstance(node, CURRENT_BASED) else None
         self.leaks = not isinstance(node, INTEGRATING)
         if self.leaks:
             lost = _share_lost(membrane_tau(node), settings)
@@ -137,14 +139,15 @@ class Neurons(Integrator):
         return self.spikes
 
     def _fire_at_crossings(self, volts: Tensor, drive: Tensor) -> tuple[Tensor, Tensor]:
-        """Resets a neuron at the moment at which it crosses the threshold, however often.
+        """Resets a neuron at the moment of each crossing of the threshold.
 
         During the step, v approaches `target` exponentially. Times are in units of the membrane's
-        time constant, and are computed in double precision because a long one loses little.
+        time constant. They need double precision, because the leak per step may be very small.
         """
         lost = self.lost.double().clamp(max=1 - 1e-12)
         target = drive.double() / lost
         step = -torch.log1p(-lost)
+        # The time until the first spike, the time between spikes, and the time after the first.
         first = torch.log((target - self.volts) / (target - self.threshold)).clamp(min=0)
         period = torch.log((target - self.v_reset) / (target - self.threshold))
         left = (step - first).clamp(min=0)

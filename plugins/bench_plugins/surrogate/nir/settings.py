@@ -1,7 +1,7 @@
 """How a graph is simulated. NIR leaves this open, so the defaults are inferred from the file."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import nir
 import numpy as np
@@ -9,7 +9,14 @@ from annotated_types import Ge, Gt, Le
 from pydantic import TypeAdapter, ValidationError
 
 from bench_core.sdk import AT_TEST, UserError
-from bench_plugins.surrogate.nir.graph import INTEGRATING, LEAKY, SPIKING, STATEFUL, Graph
+from bench_plugins.surrogate.nir.graph import (
+    CURRENT_BASED,
+    INTEGRATING,
+    LEAKY,
+    SPIKING,
+    STATEFUL,
+    Graph,
+)
 
 Integration = Literal["euler", "exponential"]
 SpikeRule = Literal["exact", "multiple", "reset", "subtract", "subtract-later"]
@@ -17,7 +24,7 @@ Readout = Literal["sum", "max", "last", "first"]
 
 METADATA_KEY = "spikegrid"  # where an exported graph states its settings
 MAX_STEPS = 100_000
-# Sinabs and Norse give an integrator's r for one step, and SpikingJelly gives it for one second.
+# Sinabs and Norse give an integrator's r per step, and SpikingJelly gives it per second.
 LEAST_R_PER_SECOND = 100.0
 
 
@@ -25,7 +32,7 @@ LEAST_R_PER_SECOND = 100.0
 class Settings:
     """The parameters of a model that is a NIR file. docs/nir.md explains each."""
 
-    bin_ms: Annotated[float, Gt(0), AT_TEST, "How much of a recording goes into one step."] = 1.0
+    bin_ms: Annotated[float, Gt(0), AT_TEST, "The milliseconds of a recording per step."] = 1.0
     image_steps: Annotated[
         int, Ge(1), Le(MAX_STEPS), AT_TEST, "The steps for which a still image is shown."
     ] = 25
@@ -58,7 +65,7 @@ BY_TIME_CONSTANT = (
 
 
 def default_settings(graph: Graph) -> Settings:
-    """The settings that the file states, and for the rest those of the tool that likely made it."""
+    """Returns the settings that the file states. The others are those of its likely maker."""
     settings = _inferred(graph)
     if not graph.of_kind(STATEFUL):
         settings = replace(settings, image_steps=1)
@@ -71,7 +78,7 @@ def default_settings(graph: Graph) -> Settings:
 
 
 def effective_parameters(graph: Graph) -> list[str]:
-    """The names of the settings that make a difference to this graph."""
+    """Returns the names of the settings that make a difference to this graph."""
     unused = set() if graph.of_kind(STATEFUL) else {"tail_steps"}
     if not graph.of_kind(SPIKING):
         unused.add("spike_rule")
@@ -82,12 +89,12 @@ def effective_parameters(graph: Graph) -> list[str]:
     return [field.name for field in fields(Settings) if field.name not in unused]
 
 
-def r_is_per_second(integrator: Any) -> bool:
+def r_is_per_second(integrator: nir.I | nir.IF) -> bool:
     return bool(np.abs(integrator.r).max() >= LEAST_R_PER_SECOND)
 
 
-def membrane_tau(node: Any) -> np.ndarray:
-    return node.tau_mem if hasattr(node, "tau_mem") else node.tau
+def membrane_tau(node: nir.LI | nir.LIF | nir.CubaLI | nir.CubaLIF) -> np.ndarray:
+    return node.tau_mem if isinstance(node, CURRENT_BASED) else node.tau
 
 
 def _integrates_by_the_second(graph: Graph) -> bool:
@@ -95,6 +102,7 @@ def _integrates_by_the_second(graph: Graph) -> bool:
 
 
 def _inferred(graph: Graph) -> Settings:
+    """Returns the settings of the framework whose constants the graph has."""
     leaky = graph.of_kind(LEAKY)
     if not leaky:
         return SNNTORCH if _integrates_by_the_second(graph) else EXACT
@@ -102,6 +110,6 @@ def _inferred(graph: Graph) -> Settings:
     if all(np.allclose(node.r, membrane_tau(node) / snntorch_step_s, 1e-3) for node in leaky):
         return SNNTORCH
     taus = [membrane_tau(node) for node in leaky]
-    taus += [node.tau_syn for node in leaky if hasattr(node, "tau_syn")]
+    taus += [node.tau_syn for node in graph.of_kind(CURRENT_BASED)]
     shortest = min(np.min(tau) for tau in taus)
     return next(settings for least, settings in BY_TIME_CONSTANT if shortest >= least)

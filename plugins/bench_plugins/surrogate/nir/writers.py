@@ -1,23 +1,34 @@
 """A function for each built-in classifier that NIR can express.
 
-Each gets the fitted stage, and the window of its input in ms (`None` for still images).
+Each takes the fitted stage and the length of its input in ms, which is `None` for images.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bench_core.sdk import Array, UserError
 from bench_plugins.surrogate.nir.builder import SILENCING, Builder
 
+if TYPE_CHECKING:
+    from bench_plugins.models.baselines.logistic import Logistic
+    from bench_plugins.models.converted.classifier import Converted
+    from bench_plugins.models.s4nn.classifier import S4nn
+    from bench_plugins.models.temporal.base import LayeredClassifier
+    from bench_plugins.models.temporal.delays import Delays
+    from bench_plugins.models.temporal.lif_rnn import LifRnn
+    from bench_plugins.surrogate.classifiers import SpikingClassifier
+
 BATCH_NORM_EPSILON = 1e-5  # torch's default
 
 
-def logistic(stage: Any, window_ms: float | None) -> Builder:
+def logistic(stage: Logistic, window_ms: float | None) -> Builder:
     weight, bias = stage.estimator_.coef_, stage.estimator_.intercept_
-    if len(weight) == 1:  # two classes share one sum, which speaks for the second
+    if len(weight) == 1:  # with two classes, scikit-learn scores only the second
         weight, bias = np.pad(weight, ((1, 0), (0, 0))), np.pad(bias, (1, 0))
     builder = Builder(weight.shape[1:])
     builder.dense(weight, bias)
@@ -25,8 +36,8 @@ def logistic(stage: Any, window_ms: float | None) -> Builder:
     return builder
 
 
-def snntorch_layers(stage: Any, window_ms: float | None) -> Builder:
-    """Dense layers, each followed by a batch normalisation and by snntorch's neurons."""
+def snntorch_layers(stage: SpikingClassifier, window_ms: float | None) -> Builder:
+    """Writes dense layers, each followed by a batch normalisation and by snntorch's neurons."""
     state = stage.state_
     builder = Builder((math.prod(stage.shape_),))
     dense = [key for key, value in state.items() if key.endswith(".weight") and value.ndim == 2]
@@ -41,7 +52,7 @@ def snntorch_layers(stage: Any, window_ms: float | None) -> Builder:
     return builder
 
 
-def lif_rnn(stage: Any, window_ms: float | None) -> Builder:
+def lif_rnn(stage: LifRnn, window_ms: float | None) -> Builder:
     state = stage.state_
     alpha, beta = math.exp(-1 / stage.tau_syn), math.exp(-1 / stage.tau_mem)
     builder = Builder(tuple(stage.shape_))
@@ -58,7 +69,7 @@ def lif_rnn(stage: Any, window_ms: float | None) -> Builder:
     return builder
 
 
-def delays(stage: Any, window_ms: float | None) -> Builder:
+def delays(stage: Delays, window_ms: float | None) -> Builder:
     """Each layer runs `max_delay // 2` steps longer than the one before, and is then silent."""
     if stage.readout == "softmax":
         raise UserError("Nothing was written. delays: NIR has no node for its softmax readout.")
@@ -79,7 +90,7 @@ def delays(stage: Any, window_ms: float | None) -> Builder:
     return builder
 
 
-def converted(stage: Any, window_ms: float | None) -> Builder:
+def converted(stage: Converted, window_ms: float | None) -> Builder:
     """The mean of four spikes is written as their sum, with four times the threshold."""
     *filters, output_weight = stage.weights_
     builder = Builder(tuple(stage.shape_))
@@ -89,12 +100,13 @@ def converted(stage: Any, window_ms: float | None) -> Builder:
         builder.sum_pooling(2)
         builder.integrate_and_fire(4.0)
     builder.flatten()
-    builder.dense(output_weight)
+    # The bias of zeros makes an Affine node. Sinabs would silently skip a Linear node.
+    builder.dense(output_weight, np.zeros(len(output_weight)))
     builder.set(image_steps=stage.steps, spike_rule="subtract")
     return builder
 
 
-def s4nn(stage: Any, window_ms: float | None) -> Builder:
+def s4nn(stage: S4nn, window_ms: float | None) -> Builder:
     """A neuron fires only once, because its spike inhibits it from then on.
 
     The model's neurons fire one step after their input, and the graph's in the same step. So the
@@ -109,13 +121,13 @@ def s4nn(stage: Any, window_ms: float | None) -> Builder:
     return builder
 
 
-def _unmerged(values: Array, stage: Any) -> Array:
+def _unmerged(values: Array, stage: LayeredClassifier) -> Array:
     """Gives each input its own column, where the stage adds up runs of `merge` inputs."""
     return values.repeat(stage.merge, axis=1)[:, : stage.shape_[0]]
 
 
 def _normalised(weight: Array, state: dict[str, Array], norm: str) -> tuple[Array, Array]:
-    """The weights and biases that do the work of a layer and of the normalisation after it."""
+    """Returns the weights and biases of a layer with its batch normalisation folded in."""
     scale = state[f"{norm}weight"] / np.sqrt(state[f"{norm}running_var"] + BATCH_NORM_EPSILON)
     return weight * scale[:, None], state[f"{norm}bias"] - scale * state[f"{norm}running_mean"]
 
