@@ -1,4 +1,6 @@
-"""Are the generated variants as hard as the originals? ``python -m benchmarks.difficulty``
+"""Measures whether the generated variants are as hard as the published ones.
+
+    python -m benchmarks.difficulty
 
 Larochelle et al. 2007 give an RBF SVM's error after training on 12,000 images. This trains on as
 many, chooses the kernel's width on held-out training images, and scores on MNIST's test images.
@@ -12,8 +14,9 @@ from bench_core.folders import data_dir
 from bench_core.sdk import Array, Images, UserError
 from bench_plugins.datasets.public import Mnist
 from bench_plugins.models.baselines.svm import RbfSvm
-from bench_plugins.variants import images as variants
+from bench_plugins.variants.images import bg, bg_rand, rot
 
+VARIANTS = {"bg": bg, "bg-rand": bg_rand, "rot": rot}
 PUBLISHED = {"basic": 3.03, "bg": 22.61, "bg-rand": 14.58, "rot": 11.11}  # error in %
 TARGETS = {"bg": 2.0, "bg-rand": 2.0}  # allowed distance from it, in points
 TRAIN, VALIDATION = 12_000, 5_000
@@ -21,10 +24,10 @@ C, GAMMAS = 5.0, (0.01, 0.02, 0.04)
 
 
 def varied(name: str, pixels: Array, rng: np.random.Generator) -> Images:
-    """A variant, rounded to 8 bits as in a run."""
+    """Applies a variant, and rounds the pixels to 8 bits as a run does."""
     images = Images(pixels / np.float32(255))
     if name != "basic":
-        images = getattr(variants, name.replace("-", "_"))(images, rng)
+        images = VARIANTS[name](images, rng)
     return Images(np.rint(images.values * 255) / 255)
 
 

@@ -1,6 +1,8 @@
 """Times the readers, variants and commands on 100 and on 10,000 Fashion-MNIST images.
 
-Usage: python -m benchmarks.everyday [FASHION_MNIST], which is a name or a path.
+    python -m benchmarks.everyday [FASHION_MNIST]    # its name, or the path of a copy
+
+The recordings and the sounds are made from the same images.
 """
 
 import os
@@ -17,19 +19,21 @@ import h5py
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.io import wavfile
 
 import bench_core
 from bench_core.registry.catalog import Catalog
-from bench_core.sdk import Array, Events, Latencies, as_events
+from bench_core.sdk import Array, Events, Latencies, as_events, as_frames
 from benchmarks.datasets import samples_of
 from benchmarks.timing import seconds
 
+SIDE = 28
 RUN = "run --model s1c1-snn --data d.npz --size all --seeds 1"
 COMMANDS = ["--help", "list", "show csnn", "data show d.npz", f"{RUN} --force", RUN]
 COMMANDS += [f"{RUN} --dry-run", "status", "report", "report --format all"]
 
 
-def save(images: Array, labels: Array) -> list[str]:
+def save_images(images: Array, labels: Array) -> list[str]:
     """Writes the images in every format, and returns the paths."""
     rows = images.reshape(len(images), -1)
     np.savez("d.npz", images=images, labels=labels)
@@ -46,7 +50,7 @@ def save(images: Array, labels: Array) -> list[str]:
 
 
 def save_spikes(events: Events, labels: Array) -> list[str]:
-    """Writes the recordings in the formats of users' own, and returns the paths."""
+    """Writes the recordings in every format of spikes, and returns the paths."""
     trains = [events[row : row + 1] for row in range(len(events))]
     with h5py.File("e.h5", "w") as file:
         times = file.create_dataset("spikes/times", (len(trains),), h5py.vlen_dtype(np.float32))
@@ -58,7 +62,28 @@ def save_spikes(events: Events, labels: Array) -> list[str]:
         Path(f"events/{label}").mkdir(parents=True, exist_ok=True)
         array = np.rec.fromarrays([train.times_ms, train.afferents], names="t_ms,x")
         np.save(f"events/{label}/{row}.npy", array)
-    return ["e.h5", "events"]
+        Path(f"bin/{label}").mkdir(parents=True, exist_ok=True)
+        Path(f"bin/{label}/{row}.bin").write_bytes(n_mnist_bytes(train))
+    counts = as_frames(events, 10).values.astype(np.uint8).reshape(len(events), 10, 1, SIDE, SIDE)
+    np.savez("counts.npz", frames=counts, labels=labels)
+    return ["e.h5", "events", "bin", "counts.npz"]
+
+
+def n_mnist_bytes(train: Events) -> bytes:
+    """Encodes one recording in N-MNIST's format, with all polarities 0."""
+    packed = np.empty((len(train.afferents), 5), np.uint8)
+    packed[:, 1], packed[:, 0] = np.divmod(train.afferents, SIDE)
+    times_us = (train.times_ms * 1000).astype(">u4")
+    packed[:, 2:] = times_us.view(np.uint8).reshape(-1, 4)[:, 1:]
+    return packed.tobytes()
+
+
+def save_sounds(images: Array, labels: Array) -> list[str]:
+    """Writes each image's pixels five times over as half a second of sound. Returns the path."""
+    for row, (image, label) in enumerate(zip(images, labels, strict=True)):
+        Path(f"wav/{label}").mkdir(parents=True, exist_ok=True)
+        wavfile.write(f"wav/{label}/{row}.wav", 8000, np.tile(image.ravel(), 5))
+    return ["wav"]
 
 
 def read_anew(name: str) -> None:
@@ -67,10 +92,14 @@ def read_anew(name: str) -> None:
         batch.data()
 
 
-def chores(images: Array, labels: Array) -> Iterator[tuple[str, Callable[[], object]]]:
-    # Each bright pixel fires once, which gives about 250 spikes a recording.
+def timed_calls(images: Array, labels: Array) -> Iterator[tuple[str, Callable[[], object]]]:
+    # Each bright pixel fires once, which gives about 250 spikes per recording.
     spikes = as_events(Latencies(np.where(images > 127, 255 - images, np.inf), window_ms=128))
-    names = [*save(images, labels), *save_spikes(spikes, labels)]
+    names = [
+        *save_images(images, labels),
+        *save_spikes(spikes, labels),
+        *save_sounds(images, labels),
+    ]
     for variant in Catalog().items("variant"):
         names.append(f"{'e.h5' if variant.spikes else 'd.npz'}+{variant.name}")
     for name in names:
@@ -91,7 +120,7 @@ def main(name: str = "fashion-mnist") -> None:
     for count in (100, 10_000):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             os.environ["BENCH_CACHE_DIR"] = folder
-            work = chores(images[:count], train.labels[:count])
+            work = timed_calls(images[:count], train.labels[:count])
             times[count] = {
                 what: seconds(call, repeats=1, warm_up=count == 100) for what, call in work
             }

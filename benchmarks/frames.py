@@ -1,10 +1,10 @@
-"""Shuffled batches of N-MNIST in 10 frames, ours beside Tonic's, on one thread.
+"""Compares Spikegrid with Tonic at turning shuffled batches of N-MNIST into 10 frames.
 
-    python -m benchmarks.frames [FOLDER]    # it holds train.zip and test.zip
+    python -m benchmarks.frames [FOLDER]    # The folder holds train.zip and test.zip.
 
-Tonic reads its unpacked files, which the system has cached. Ours is timed twice: from events in
-memory, and from the converted copy on disk, as a large training set is read. Tonic must be
-installed. It takes about 10 s.
+Both use one thread. Tonic reads its unpacked files, which the system has cached. Spikegrid is
+timed twice: from events in memory, and from its converted copy on disk, as it reads a large
+training set. Tonic must be installed. The benchmark takes about 10 s.
 """
 
 import sys

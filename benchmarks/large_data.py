@@ -1,4 +1,9 @@
-"""A data set of 5 GB: the time of a finished run, and the memory that each further worker adds."""
+"""Measures the time and the memory of runs on a data set of 5 GB.
+
+    python -m benchmarks.large_data
+
+It needs about 10 GB of free space in the folder for temporary files.
+"""
 
 import os
 import subprocess
@@ -42,12 +47,12 @@ def write_data(folder: Path) -> None:
 
 
 def peak_megabytes(run: subprocess.Popen[bytes]) -> float:
-    """The largest sum of the resident sizes of the command and its workers, mapped pages too."""
+    """Returns the peak resident memory of the command and its workers, including mapped pages."""
     peak, parent = 0, psutil.Process(run.pid)
     while run.poll() is None:
         try:
             family = [parent, *parent.children()]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
+            peak = max(peak, sum(process.memory_info().rss for process in family))
         except psutil.Error:
             continue
         time.sleep(0.02)

@@ -188,7 +188,7 @@ def test_labels(tmp_path, labels, expected):
         ({"data": IMAGES}, "a single array of samples. It has: x, y, data"),
         ({"x": IMAGES[:0], "y": LABELS[:0]}, "without samples"),
         ({"x": np.zeros((6, 3, 8, 3))}, "first or last"),
-        ({"x": np.zeros((6, 35))}, "no square image"),
+        ({"x": np.zeros((6, 35))}, "not form a square image"),
         ({"x": np.zeros((6, 48))}, "plane by plane"),
     ],
 )

@@ -106,3 +106,11 @@ def test_other_lists_do_not_replace_class_folders(tmp_path, text):
     splits = load(write(write_pictures(tmp_path), {"list.csv": text}))
     assert_holds(splits)
     assert splits.note == "Left out: list.csv."
+
+
+def test_a_table_of_names_and_splits_is_asked_for_its_labels(tmp_path):
+    write_pictures(tmp_path / "images", labels=["all"] * 6)
+    rows = "".join(f"{number}.png,train\n" for number in range(9, 15))
+    write(tmp_path, {"labels.csv": "filename,split\n" + rows})
+    with pytest.raises(UserError, match="no column of labels"):
+        load(tmp_path, label_file="labels.csv")

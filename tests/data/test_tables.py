@@ -100,7 +100,7 @@ def test_class_numbers_are_told_from_a_busy_corner(tmp_path, first):
         (HEADED.replace("250", "n/a"), "line 2, column 10: 'n/a'"),
         (HEADED.replace("243", ""), "line 3, column 10: ''"),
         (HEADED.replace("250", '"0,5"'), "line 2, column 10: '0,5'"),
-        (table().replace(",0\n", ",x\n", 1), "image 1: 'x' is no pixel"),
+        (table().replace(",0\n", ",x\n", 1), "image 1: 'x' is not a pixel"),
         (HEADED + "1,2,3\n", "line 8 does not have 37 cells.* 3"),
         (HEADED + LINES[1] + ",9\n", "line 8 does not have 37 cells.* 38"),
         (HEADED + LINES[1][1:], "sample 7 has no label"),
@@ -152,7 +152,7 @@ def test_paths_that_hold_no_one_data_set(tmp_path):
     write(tmp_path, {"a.csv": HEADED, "b.csv": HEADED, "c.xlsx": ""})
     with pytest.raises(UserError, match=r"several data files: a\.csv, b\.csv"):
         load(tmp_path)
-    with pytest.raises(UserError, match=r"c\.xlsx is in no format.*Save the sheet as 'CSV"):
+    with pytest.raises(UserError, match=r"c\.xlsx is not in a format.*Save the sheet as 'CSV"):
         load(tmp_path / "c.xlsx")
 
 

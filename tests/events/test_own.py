@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench_core.sdk import UserError, as_frames
+from bench_plugins.datasets import spool
 from bench_plugins.datasets.events import bundles, own, recordings, sound
 from bench_plugins.datasets.options import ReadOptions
 from bench_plugins.datasets.own.reader import OwnData
@@ -210,3 +211,16 @@ def test_each_recording_is_moved_and_cut_on_its_own(monkeypatch, bundle_spikes):
     arrays = [], [[1009, 0], [1000, 1]], [], [[2004, 2], [2001, 0]], []
     events = from_arrays(*arrays, columns="tx", time_unit="ms", window_ms=5)
     assert trains(events) == [[], [(0, 1)], [], [(0, 0), (3, 2)], []]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".aedat4"])
+def test_events_in_a_format_that_is_not_read_get_advice(tmp_path, suffix):
+    written(tmp_path, {f"{label}/1{suffix}": b"t,x,y,p\n100,1,2,0\n" for label in "ab"})
+    with pytest.raises(UserError, match=r"numpy\.savez\(FILE, t_us="):
+        OwnData().load(tmp_path)
+
+
+def test_recordings_that_wait_on_disk_are_read_back(monkeypatch):
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr(bundles, "BUNDLE_SPIKES", 1)
+    assert trains(from_arrays(*[np.array(EVENTS, TONIC)] * 3)) == [EXPECTED[0]] * 3

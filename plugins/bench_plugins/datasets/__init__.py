@@ -1,1 +1,1 @@
-"""Data sets, readers for users' files, and variants."""
+"""The public data sets, and the readers of users' own data."""

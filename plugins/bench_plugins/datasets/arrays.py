@@ -1,4 +1,4 @@
-"""Arrays that are read by the block, so that a data set need not fit in memory."""
+"""Arrays that are read one block at a time, so that a data set need not fit in memory."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ class LazyArray:
 
     @classmethod
     def of(cls, array: Array) -> Self:
-        """Stands for an array that is in memory, or is mapped."""
+        """Wraps an array that is in memory or is memory-mapped."""
 
         def blocks() -> Iterator[Array]:
             for rows in row_blocks(array.shape):
@@ -43,7 +43,7 @@ class LazyArray:
         shape: tuple[int, ...],
         dtype: np.dtype[Any],
     ) -> Self:
-        """Stands for values in a file. `open_values` opens it at the place where they start."""
+        """Wraps the values in a file. `open_values` opens it at the place where they start."""
         row_bytes = math.prod(shape[1:]) * dtype.itemsize
 
         def damaged(how: str) -> UserError:
@@ -59,13 +59,13 @@ class LazyArray:
                     if len(body) < len(rows) * row_bytes:
                         raise damaged("shorter")
                     yield np.frombuffer(body, dtype).reshape(len(rows), *shape[1:])
-                if stream.read(1):  # reaching the end also makes gzip verify its checksum
+                if stream.read(1):  # Reaching the end also makes gzip verify its checksum.
                     raise damaged("longer")
 
         return cls(shape, dtype, blocks)
 
     def whole(self, source: object) -> Array:
-        """Reads all of it into memory."""
+        """Reads the whole array into memory."""
         check_memory(source, math.prod(self.shape) * self.dtype.itemsize)
         if not len(self):
             return np.zeros(self.shape, self.dtype)
@@ -73,7 +73,7 @@ class LazyArray:
 
 
 def row_blocks(shape: Sequence[int]) -> Iterator[range]:
-    """Divides the rows of an array of this shape into runs of a convenient size."""
+    """Divides the rows of an array of this shape into blocks of a convenient size."""
     step = max(1, BLOCK_VALUES // max(1, math.prod(shape[1:])))
     for start in range(0, shape[0], step):
         yield range(start, min(start + step, shape[0]))
@@ -101,7 +101,7 @@ class Part(NamedTuple):
 def stacked(
     sample: Callable[[int], Array], numbers: range, shape: tuple[int, ...], dtype: np.dtype[Any]
 ) -> LazyArray:
-    """The samples with these numbers, each broadcast to `shape`, as one array."""
+    """Returns the samples with these numbers, each broadcast to `shape`, as one array."""
 
     def blocks() -> Iterator[Array]:
         for rows in row_blocks((len(numbers), *shape)):

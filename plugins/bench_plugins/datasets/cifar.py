@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bench_core.sdk import Batch, BatchedSplits, UserError
+from bench_core.sdk import Array, Batch, BatchedSplits, UserError
 from bench_plugins.datasets.fetching.download import Remote
 from bench_plugins.datasets.fetching.members import members
 from bench_plugins.datasets.fetching.published import Published
@@ -52,13 +52,13 @@ class Cifar(Published):
                 f"bench data fetch {self.name}"
             ) from error
 
-    def _batch(self, content: Any, names: Any) -> Batch:
+    def _batch(self, content: dict[bytes, Any], names: Array) -> Batch:
         labels = names[content[self.labels_key]]
         return Batch(content[b"data"].as_uint8().reshape(len(labels), *SHAPE), labels)
 
 
 class Cifar10(Cifar):
-    """Ten classes of animals and vehicles."""
+    """CIFAR-10, with ten classes of animals and vehicles."""
 
     name = "cifar10"
     remotes = (
@@ -71,7 +71,7 @@ class Cifar10(Cifar):
 
 
 class Cifar100(Cifar):
-    """The 100 fine classes."""
+    """CIFAR-100, labelled with its 100 fine classes."""
 
     name = "cifar100"
     remotes = (

@@ -1,4 +1,4 @@
-"""Finding and opening data files."""
+"""Finds and opens data files, and names them in messages."""
 
 import gzip
 import os
@@ -12,11 +12,11 @@ from typing import IO, Any
 
 from bench_core.sdk import UserError, cache_dir
 
-MAX_NAMED = 5  # a message names this many files, and counts the rest
+MAX_NAMED = 5  # A message names this many files, and counts the rest.
 
 
 def packaged(name: str) -> Path:
-    """The file ``"package/path"`` of an installed package, found without importing it."""
+    """Returns the file ``"package/path"`` of an installed package, found without importing it."""
     package, _, inside = name.partition("/")
     spec = find_spec(package)
     if spec and spec.origin and (file := Path(spec.origin).parent / inside).is_file():
@@ -25,23 +25,24 @@ def packaged(name: str) -> Path:
 
 
 def scratch_folder() -> Path:
-    """Where large temporary files go. The system's own folder for them may be in memory."""
+    """Returns the folder for large temporary files, since the system's own may be in memory."""
     folder = cache_dir() / "unpacked"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def is_visible(name: str) -> bool:
-    """False for what operating systems, editors and notebooks leave in a folder."""
+    """Whether a file is the user's, and was not left by an operating system or an editor."""
     return not name.lower().startswith((".", "~$", "__macosx", "thumbs.db", "desktop.ini"))
 
 
 def visible(folder: Path) -> list[Path]:
+    """Returns the visible files and folders directly inside a folder, sorted by name."""
     return sorted(entry for entry in folder.iterdir() if is_visible(entry.name))
 
 
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
-    """All visible files below a folder, with 2.png before 10.png. Links are followed."""
+    """Returns all visible files below a folder, with 2.png before 10.png. Links are followed."""
     real = folder.resolve()
     if real in _above:  # a link that leads back up
         return []
@@ -59,7 +60,7 @@ def _in_natural_order(name: str) -> tuple[str, str]:
 
 
 def suffix_of(file: Path) -> str:
-    """The suffix that tells the format, which is ".csv" for both a.csv and A.CSV.GZ."""
+    """Returns the suffix that shows the format: ".csv" for both a.csv and A.CSV.GZ."""
     _, dot, suffix = file.name.lower().removesuffix(".gz").rpartition(".")
     return dot + suffix if dot else ""
 
@@ -74,12 +75,13 @@ def some_of(names: Iterable[object]) -> str:
 
 
 def left_out_note(root: Path, files: Iterable[Path], used: Collection[Path]) -> str:
-    """Names the files below `root` that were not used. A folder stands for all its files."""
+    """Names the files below `root` that were not used. A wholly unused folder is named once."""
     unused = [file for file in files if file not in used]
     if not unused:
         return ""
-    used_folders = {above for folder in {file.parent for file in used} for above in folder.parents}
-    used_folders |= {file.parent for file in used} | {root, *root.parents}
+    used_folders: set[Path] = set()
+    for folder in {root, *(file.parent for file in used)}:
+        used_folders.update([folder, *folder.parents])
     names: dict[str, None] = {}  # a set that keeps its order
     for file in unused:
         top = file
@@ -90,7 +92,7 @@ def left_out_note(root: Path, files: Iterable[Path], used: Collection[Path]) -> 
 
 
 def joined(*notes: str) -> str:
-    """Makes one note of several, of which some may be empty or the same."""
+    """Joins several notes into one, and drops those that are empty or repeated."""
     return " ".join(dict.fromkeys(note for note in notes if note))
 
 

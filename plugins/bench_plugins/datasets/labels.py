@@ -29,7 +29,7 @@ def with_plain_labels(source: object, parts: list[Part]) -> list[Part]:
 
 
 def as_column(source: object, labels: Array) -> Array:
-    """One label for each sample, from a column, a row or one-hot rows."""
+    """Returns one label for each sample, from a column, a row or one-hot rows."""
     if labels.ndim == 2 and 1 in labels.shape:
         return labels.reshape(-1)
     if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
@@ -43,7 +43,7 @@ def as_column(source: object, labels: Array) -> Array:
 
 
 def of_one_type(source: object, labels: list[Array]) -> list[Array]:
-    """The splits' labels as integers if all are whole numbers, however spelt, or else as text."""
+    """Converts the labels of all splits to integers if all are whole numbers, or else to text."""
     if all(column.dtype.kind in "bui" for column in labels):
         return [column.astype(np.int64) for column in labels]
     texts, indices = [], []
@@ -72,7 +72,7 @@ def _text(source: object, label: object) -> str:
 
 
 def whole_number(text: str) -> int | None:
-    """The integer that `3`, `3.0` or `3.000e+00` spells. `007` is text."""
+    """Returns 3 for "3", "3.0" or "3.000e+00", and None for other text such as "007"."""
     if not WHOLE_NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bench_core.sdk import UserError
 
-MAX_SAMPLES = 10_000_000  # their labels are held in memory
+MAX_SAMPLES = 10_000_000  # Their labels are held in memory.
 MAX_IMAGE_VALUES = 1024 * 1024  # channels × height × width
 MAX_STORED_VALUES = 64 * MAX_IMAGE_VALUES  # in one sample, before it is resized
-MAX_BYTES = 2 * 1024**3  # of what cannot be read by the batch
+MAX_BYTES = 2 * 1024**3  # for data that cannot be read one batch at a time
 MAX_TEXT_BYTES = 4 * 1024**3
 MAX_LINE_CHARACTERS = 32 * MAX_IMAGE_VALUES
 

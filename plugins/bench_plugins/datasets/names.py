@@ -1,4 +1,4 @@
-"""What the name of a file, folder or array says about its split and its content."""
+"""Finds out what the name of a file, folder or array says about its split and its content."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ JOINED_WORDS = re.compile(f"([xy])?({'|'.join(SPLIT_WORDS)})({'|'.join(CONTENT_W
 
 @dataclass(frozen=True)
 class Name:
-    """A name taken apart. `mnist_train_labels` is the split "train" and the content "labels"."""
+    """The parts of a name. `mnist_train_labels` has the split "train" and the content "labels"."""
 
     split: str | None  # a key of SPLITS
     content: str | None  # a key of CONTENTS
@@ -56,6 +56,6 @@ def _meanings(words: list[str], synonyms: dict[str, tuple[str, ...]]) -> list[st
 
 
 def splits_to_test_on(test_split: str) -> tuple[str, ...]:
-    """The splits that may serve as the test split under this option, the best first."""
+    """Returns the splits that may be tested on under this option, in order of preference."""
     choices = {"test": ("test", "validation"), "validation": ("validation",), "none": ()}
     return choices[test_split]

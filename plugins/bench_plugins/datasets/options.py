@@ -1,4 +1,4 @@
-"""What users can say about their data with ``--read NAME=VALUE``."""
+"""The options with which users describe their data, as in ``--read NAME=VALUE``."""
 
 import re
 from collections.abc import Collection
@@ -36,7 +36,7 @@ class WindowOption:
     """The one option of the public data sets of spikes."""
 
     window_ms: Annotated[
-        Annotated[float, Gt(0)] | None, "How long a sample of spikes lasts. Later spikes are cut."
+        Annotated[float, Gt(0)] | None, "The length of a sample. Later spikes are left out."
     ] = None
 
 

@@ -1,4 +1,4 @@
-"""Encoders: one neuron for each feature, which turns its activation into spikes."""
+"""The encoders. Each has one neuron per feature, which turns that activation into spikes."""
 
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -21,21 +21,28 @@ def _activations(data: Features) -> Array:
     return data.flat
 
 
-def _rate_costs(code: Rates) -> Costs:
+def _rate_costs(rates: Rates) -> Costs:
     """A Poisson neuron is updated once for each spike, when it draws the time of the next."""
-    spikes = float(code.flat.sum(axis=1, dtype=np.float64).mean() * code.window_ms / 1000)
-    return Costs.only(neurons=code.width, spikes=spikes, updates=spikes)
+    spikes = float(rates.flat.sum(axis=1, dtype=np.float64).mean() * rates.window_ms / 1000)
+    return Costs.only(neurons=rates.width, spikes=spikes, updates=spikes)
 
 
 @dataclass
 class Latency:
-    """Eq. 3 of Xu et al.: activation A fires once, at T - T·A. An activation of 0 is silent."""
+    """Gives each input one spike, which is earlier for a stronger activation.
+
+    In a window of length T, an activation A fires at T - T·A (Eq. 3 of Xu et al. 2018). An
+    activation of 0 does not fire.
+
+    >>> Latency(window_ms=30).transform(Features([[1.0, 0.5, 0.0]])).values.tolist()
+    [[0.0, 15.0, inf]]
+    """
 
     takes: ClassVar = Features
     gives: ClassVar = Latencies
 
     window_ms: Window = 30.0
-    floor: Annotated[float, Ge(0), Lt(1), "Activations up to this one do not fire."] = 0.0
+    floor: Annotated[float, Ge(0), Lt(1), "Activations up to this level do not fire."] = 0.0
 
     def transform(self, data: Features) -> Latencies:
         activation = _activations(data)
@@ -57,7 +64,11 @@ class Latency:
 
 @dataclass
 class Poisson:
-    """A Poisson train whose rate is proportional to the activation."""
+    """Gives each input a Poisson train whose rate is proportional to its activation.
+
+    >>> Poisson(max_hz=100).transform(Features([[1.0, 0.5, 0.0]])).values.tolist()
+    [[100.0, 50.0, 0.0]]
+    """
 
     takes: ClassVar = Features
     gives: ClassVar = Rates
@@ -74,14 +85,20 @@ class Poisson:
 
 @dataclass
 class Threshold:
-    """A binary code (Hussain et al. 2014): fast Poisson trains above the level, else slow."""
+    """Gives each input a fast Poisson train if it is above the level, and otherwise a slow one.
+
+    This is the binary code of Hussain et al. 2014.
+
+    >>> Threshold(level=0.5).transform(Features([[0.9, 0.2]])).values.tolist()
+    [[250.0, 1.0]]
+    """
 
     takes: ClassVar = Features
     gives: ClassVar = Rates
 
-    level: Annotated[float, Ge(0), Lt(1), "Activations above this one count as 1."] = 0.5
-    high_hz: Annotated[float, Gt(0), "The rate for a 1."] = 250.0
-    low_hz: Annotated[float, Ge(0), "The rate for a 0."] = 1.0
+    level: Annotated[float, Ge(0), Lt(1), "Activations above this level are high."] = 0.5
+    high_hz: Annotated[float, Gt(0), "The rate of a high activation."] = 250.0
+    low_hz: Annotated[float, Ge(0), "The rate of a low activation."] = 1.0
     window_ms: Window = 200.0
 
     def transform(self, data: Features) -> Rates:

@@ -11,13 +11,13 @@ from bench_plugins.variants.photographs import patches
 
 
 def bg(images: Images, rng: np.random.Generator) -> Images:
-    """The brighter, at each pixel, of the image and a grey patch of a photograph."""
+    """Puts a grey patch of a photograph behind each image. The brighter pixel is kept."""
     count, _, height, width = images.values.shape
     return Images(np.maximum(images.values, patches(count, height, width, rng)[:, None]))
 
 
 def bg_rand(images: Images, rng: np.random.Generator) -> Images:
-    """The brighter, at each pixel, of the image and uniform noise."""
+    """Puts uniform noise behind each image. The brighter pixel is kept."""
     return Images(np.maximum(images.values, rng.random(images.values.shape, np.float32)))
 
 
@@ -28,7 +28,7 @@ def noise(images: Images, rng: np.random.Generator, level: float) -> Images:
 
 
 def rot(images: Images, rng: np.random.Generator) -> Images:
-    """Turns each image about its centre by a uniform angle: bilinear, and black outside."""
+    """Turns each image about its centre by a random angle, with bilinear sampling on black."""
     from bench_plugins.kernels.warps import warp  # It loads numba, which the others do not need.
 
     angles = rng.uniform(0, 2 * np.pi, len(images))

@@ -1,4 +1,4 @@
-"""Backgrounds, cut from the photographs inside scikit-image's and scikit-learn's wheels."""
+"""Cuts backgrounds from the photographs that come with scikit-image and scikit-learn."""
 
 from functools import lru_cache
 
@@ -23,12 +23,13 @@ PHOTOGRAPHS = (
     "sklearn/datasets/images/china.jpg",
     "sklearn/datasets/images/flower.jpg",
 )
-MIN_VARIANCE = 0.01  # flatter patches are not used
-EQUALISED = 0.8  # how far each histogram is flattened, which sets the difficulty: see docs/data.md
+MIN_VARIANCE = 0.01  # Patches with less variance are not used.
+# The weight of the histogram-equalised photograph. It sets the difficulty: see docs/data.md.
+EQUALISED = 0.8
 
 
 def patches(count: int, height: int, width: int, rng: np.random.Generator) -> Array:
-    """Grey (count, height, width) in [0, 1]: each a random place in a random photograph."""
+    """Cuts grey patches from random places in random photographs, with values in [0, 1]."""
     sources = _sources(height, width)
     chosen, places = rng.integers(len(sources), size=count), rng.random(count)
     cut = np.empty((count, height, width), np.float32)
@@ -41,27 +42,29 @@ def patches(count: int, height: int, width: int, rng: np.random.Generator) -> Ar
 
 @lru_cache(maxsize=1)
 def _sources(height: int, width: int) -> list[tuple[Array, Array]]:
-    """For each photograph, a view of all its patches and the flat indices of the usable ones."""
+    """Returns, for each photograph, all its patches and the flat indices of the usable ones."""
     sources = []
     for name in PHOTOGRAPHS:
         pixels = _photograph(name, height, width)
         variance = _means(pixels**2, height, width) - _means(pixels, height, width) ** 2
-        # At an odd size no patch may reach the bar. The most varied ones then serve.
-        usable = np.flatnonzero(variance >= min(MIN_VARIANCE, max(variance.max(), 0) / 2) - 1e-9)
+        # At some sizes no patch has enough variance. The most varied ones are then used.
+        required = min(MIN_VARIANCE, max(variance.max(), 0) / 2)
+        usable = np.flatnonzero(variance >= required - 1e-9)
         sources.append((sliding_window_view(pixels.astype(np.float32), (height, width)), usable))
     return sources
 
 
 def _photograph(name: str, height: int, width: int) -> Array:
-    """In grey, partly equalised, and stretched if need be to leave a choice of patches."""
+    """Loads a photograph in grey, partly equalised and at least twice the size of a patch."""
     with Image.open(packaged(name)) as file:
         grey = file.convert("L")
     grey = Image.blend(grey, ImageOps.equalize(grey), EQUALISED)
-    return np.asarray(grey.resize((max(grey.width, 2 * width), max(grey.height, 2 * height)))) / 255
+    size = max(grey.width, 2 * width), max(grey.height, 2 * height)
+    return np.asarray(grey.resize(size)) / 255
 
 
 def _means(pixels: Array, height: int, width: int) -> Array:
-    """The mean of every patch, from a summed-area table."""
+    """Returns the mean of every patch, from a summed-area table."""
     sums = np.pad(pixels, (1, 0)).cumsum(axis=0).cumsum(axis=1)
     strips = sums[height:] - sums[:-height]
     return (strips[:, width:] - strips[:, :-width]) / (height * width)

@@ -1,4 +1,4 @@
-"""Users' spike counts over time, as one array of (samples, steps, *shape)."""
+"""Reads users' spike counts over time, which are one array of (samples, steps, *shape)."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ ASSUMED_STEP_MS = 1.0
 
 
 def are_counts(part: Part, options: ReadOptions) -> bool:
-    """An array holds counts if it has too many axes for images, or if the user gave a window."""
+    """Whether the array has too many axes for images, or the user gave it a window of time."""
     return len(part.samples.shape) >= 5 or options.window_ms is not None
 
 

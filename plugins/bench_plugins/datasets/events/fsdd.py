@@ -23,7 +23,7 @@ WINDOW_MS = 1000.0
 
 
 def names_and_sounds(archive: Path) -> bytes:
-    """What the checksum covers, since GitHub does not promise the same archive twice."""
+    """Returns the bytes that the checksum covers. GitHub may pack the archive anew each time."""
     return b"".join(file.name.encode() + content for file, content in members(archive, PATTERN))
 
 

@@ -21,7 +21,7 @@ SPIKINGJELLY_FILES = "[0-9]*/user*.npz"  # LABEL/USER_LIGHT_NUMBER.npz, with clo
 
 
 class DvsGesture(WindowOption, Published):
-    """11 gestures of hands and arms before an event camera. The users are the groups."""
+    """11 gestures of hands and arms in front of an event camera. The users are the groups."""
 
     name = "dvs-gesture"
     remotes = (

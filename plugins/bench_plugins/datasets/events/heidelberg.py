@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from bench_plugins.datasets.fetching.published import Published, existing
 from bench_plugins.datasets.files import scratch_folder
 from bench_plugins.datasets.options import WindowOption
 from bench_plugins.datasets.splits import batched_splits
+
+if TYPE_CHECKING:
+    import h5py
 
 FOLDER = "https://zenkelab.org/datasets/"
 CHANNELS = 700
@@ -67,7 +70,7 @@ class Ssc(Heidelberg):
 
 
 def read_hdf5(file: Path) -> Iterator[RawRecording]:
-    """Goes through a file in SHD's layout, with only a few recordings in memory."""
+    """Yields the recordings of a file in SHD's layout, with only a few in memory at a time."""
     with _opened(file) as content:
         times, units, labels = _arrays(file, content)
         speakers = _values(content[SPEAKERS]) if SPEAKERS in content else [None] * len(labels)
@@ -87,7 +90,7 @@ def _in_ms(file: Path) -> Iterator[Recording]:
         yield Recording(raw.source, times_ms, raw.columns["x"], raw.label, raw.group)
 
 
-def _arrays(file: Path, content: Any) -> tuple[Any, Any, Array]:
+def _arrays(file: Path, content: "h5py.File") -> tuple["h5py.Dataset", "h5py.Dataset", Array]:
     if missing := [name for name in ARRAYS if not getattr(content.get(name), "shape", None)]:
         raise UserError(
             f"{file} lacks {' and '.join(missing)}. An HDF5 file needs SHD's layout: the arrays "
@@ -99,13 +102,13 @@ def _arrays(file: Path, content: Any) -> tuple[Any, Any, Array]:
     return times, units, _values(labels)
 
 
-def _values(array: Any) -> Array:
+def _values(array: "h5py.Dataset") -> Array:
     is_text = array.dtype.kind in "SO"
     return np.ravel(array.asstr("utf-8")[:] if is_text else array[:])
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[Any]:
+def _opened(file: Path) -> Iterator["h5py.File"]:
     import h5py  # It is slow to import.
 
     with _unpacked(file) as plain, reading(file), h5py.File(plain, "r", locking=False) as content:
@@ -114,7 +117,7 @@ def _opened(file: Path) -> Iterator[Any]:
 
 @contextmanager
 def _unpacked(file: Path) -> Iterator[Path]:
-    """HDF5 jumps about in its file, so a compressed one is unpacked for as long as it is read."""
+    """Unpacks a compressed file while it is read, because HDF5 needs random access."""
     if file.suffix not in (".zip", ".gz"):
         yield file
         return
@@ -126,7 +129,7 @@ def _unpacked(file: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _stream(file: Path) -> Iterator[Any]:
+def _stream(file: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     if file.suffix == ".gz":
         with gzip.open(file) as stream:
             yield stream

@@ -28,7 +28,7 @@ class Randman:
 
     classes: Annotated[int, Ge(2), Le(1000), "The number of classes."] = 10
     inputs: Annotated[int, Ge(1), Le(1000), "The number of inputs."] = 20
-    samples: Annotated[int, Ge(5), Le(10_000), "Samples of each class, a fifth for tests."] = 1000
+    samples: Annotated[int, Ge(5), Le(10_000), "Samples per class. A fifth are tested."] = 1000
     dimensions: Annotated[int, Ge(1), Le(10), "The dimensions of each manifold."] = 1
     smoothness: Annotated[float, Gt(0), Le(10), "The paper's alpha. A lower value is harder."] = 1.0
     seed: Annotated[int, Ge(0), "Chooses the manifolds and the points on them."] = 0
@@ -41,18 +41,18 @@ class Randman:
         return BatchedSplits([_batch(times_ms[:training])], [_batch(times_ms[training:])])
 
     def _class_times_ms(self, rng: np.random.Generator) -> Array:
-        """The spike times of one class, as (samples, inputs)."""
+        """Returns the spike times of one class, as (samples, inputs)."""
         points = rng.random((self.dimensions, self.samples))
         values = np.ones((self.samples, self.inputs))
         for unit in range(self.inputs):
             for positions in points:
                 values[:, unit] *= random_function(positions, self.smoothness, rng)
-        shares = (values - values.min(axis=0)) / np.ptp(values, axis=0)
-        return np.rint(shares * WINDOW_MS * TICKS_PER_MS) / TICKS_PER_MS
+        fractions = (values - values.min(axis=0)) / np.ptp(values, axis=0)
+        return np.rint(fractions * WINDOW_MS * TICKS_PER_MS) / TICKS_PER_MS
 
 
 def random_function(positions: Array, smoothness: float, rng: np.random.Generator) -> Array:
-    """Draws a sum of sine waves, and gives its values at `positions` in [0, 1].
+    """Draws a sum of sine waves, and returns its values at `positions` in [0, 1].
 
     Wave k = 1, 2, ... has a random phase, a frequency of up to k, and an amplitude of up to
     (k + 1) ** -smoothness.

@@ -14,7 +14,7 @@ from bench_plugins.datasets.events.columns import RawRecording
 
 
 class Recording(NamedTuple):
-    """The spikes of one sample, in any order. `source` names it in messages."""
+    """The spikes of one sample, in any order. `source` is what messages call it."""
 
     source: object
     times_ms: Array

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from bench_core.sdk import MissingDataError, UserError, locked
 
-PAUSES_S = (0, 1, 3)  # before each round of the addresses
-TIMEOUT_S = 30  # of silence from a server
+PAUSES_S = (0, 1, 3)  # After each pause, every address is tried once.
+TIMEOUT_S = 30  # A server may be silent for this long.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Remote:
 
     @classmethod
     def in_folder(cls, url: str, name: str, checksum: str) -> "Remote":
-        """A file whose one address is `url` followed by its name."""
+        """Returns a file whose one address is `url` followed by its name."""
         return cls(name, (url + name,), checksum)
 
     def matches(self, file: Path) -> bool:
@@ -46,12 +46,12 @@ class Remote:
 
 
 def not_fetched(name: str, location: Path) -> MissingDataError:
-    """The error for a public data set that has not been downloaded yet."""
+    """Returns the error for a public data set that has not been downloaded yet."""
     return MissingDataError(f"{name} is not in {location}. Get it with: bench data fetch {name}")
 
 
 def download(folder: Path, remotes: Sequence[Remote]) -> None:
-    """Gets the files that `folder` lacks or has damaged."""
+    """Downloads the files that are missing from `folder` or are damaged."""
     advice = "Set BENCH_DATA_DIR to a folder that you can write to."
     try:
         if all(remote.matches(folder / remote.name) for remote in remotes):
@@ -77,7 +77,7 @@ def _retrieve(remote: Remote, draft: Path, folder: Path) -> None:
         for url in remote.urls:
             try:
                 downloader(url, str(draft), None)
-            except OSError as error:  # the errors of requests are among these
+            except OSError as error:  # This includes the errors of the library requests.
                 causes[url] = _cause(error)
                 continue
             if remote.matches(draft):

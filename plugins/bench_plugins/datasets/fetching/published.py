@@ -21,7 +21,7 @@ class Published:
     remotes: ClassVar[tuple[Remote, ...]]
 
     def load(self, location: Path) -> BatchedSplits:
-        """Reads the data. It stands for the public set only if its checksums prove that."""
+        """Reads the data. It counts as the public set only if its checksums are right."""
         sources = self.find(location)
         if not sources:
             raise not_fetched(self.name, location)
@@ -31,21 +31,21 @@ class Published:
         return noted(splits, f"No checksum shows that these files are the published {self.name}.")
 
     def fetch(self, location: Path) -> None:
-        """Downloads the files that `location` lacks or has damaged."""
+        """Downloads the files that are missing from `location` or are damaged."""
         download(location, self.remotes)
 
     def find(self, location: Path) -> list[Path]:
-        """The files or folders to read, or an empty list if the data set is not there."""
+        """Returns the files or folders to read, or an empty list if the data set is not there."""
         return self.archives(location) or self.unpacked(location)
 
     def archives(self, location: Path) -> list[Path]:
-        """The files with the published names, if all of them are there."""
+        """Returns the files with the published names, if all of them are there."""
         names = [remote.name for remote in self.remotes]
         as_spikingjelly_keeps_them = [f"download/{name}" for name in names]
         return existing(location, names, as_spikingjelly_keeps_them)
 
     def unpacked(self, location: Path) -> list[Path]:
-        """What stands in for each of the archives in an unpacked copy, if there is one."""
+        """Returns the paths that replace the archives in an unpacked copy, if there is one."""
         return []
 
     def read(self, sources: list[Path]) -> BatchedSplits:
@@ -54,7 +54,7 @@ class Published:
 
 
 def existing(location: Path, *layouts: Sequence[str]) -> list[Path]:
-    """The paths of the first layout that is complete below `location`, or else an empty list."""
+    """Returns the paths of the first layout that is complete below `location`, if any is."""
     for layout in layouts:
         paths = [location / name for name in layout]
         if all(path.exists() for path in paths):

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from bench_core.sdk import UserError
+from bench_plugins.datasets.files import some_of
 from bench_plugins.datasets.names import parse
+from bench_plugins.datasets.options import ReadOptions
 
 USUAL_NAMES = {
     "label": ("label", "labels", "class", "classid", "target", "y", "digit", "category"),
@@ -14,20 +18,38 @@ USUAL_NAMES = {
 YES, NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 
 
+class Roles(NamedTuple):
+    """The indices of the columns that hold the labels, the groups and the splits, if any do."""
+
+    label: int | None
+    group: int | None
+    split: int | None
+
+
+def find_roles(source: object, header: Sequence[str], width: int, options: ReadOptions) -> Roles:
+    """Calls `find_column` for each role."""
+    label = find_column(source, header, width, "label", options.label_column)
+    group = find_column(source, header, width, "group", options.group_column)
+    split = find_column(source, header, width, "split", options.split_column)
+    if split in (label, group):  # The user chose a column named "set" for another role.
+        split = None
+    return Roles(label, group, split)
+
+
 def column_key(name: str) -> str:
-    """A column's name without its case and punctuation, so that `Class ID` is `classid`."""
+    """Simplifies the name of a column, so that `Class ID` becomes `classid`."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def usual_columns(header: Sequence[str], role: str) -> list[int]:
-    """The columns that have a usual name for this role, which is a key of `USUAL_NAMES`."""
+    """Returns the columns that have a usual name for this role, which is a key of `USUAL_NAMES`."""
     return [i for i, name in enumerate(header) if column_key(name) in USUAL_NAMES[role]]
 
 
 def find_column(
     source: object, header: Sequence[str], width: int, role: str, choice: str | int | None
 ) -> int | None:
-    """The column that the user chose for this role, or else the one with a usual name.
+    """Returns the column that the user chose for this role, or else the one with a usual name.
 
     `header` is empty if the table has none, and `width` is the number of columns.
     """
@@ -43,7 +65,7 @@ def find_column(
 
 
 def split_in_cell(source: object, column_name: str, cell: str) -> str:
-    """The split that a cell names. A column such as `is_test` may hold true and false instead."""
+    """Returns the split that a cell names. A column such as `is_test` may hold true or false."""
     if split := parse(cell).split:
         return split
     flagged = parse(column_name).split
@@ -57,8 +79,15 @@ def split_in_cell(source: object, column_name: str, cell: str) -> str:
     )
 
 
+def unused_note(file: Path, unused: Sequence[tuple[str, str]]) -> str:
+    """Returns a note that names the columns which are left out, or "" if there are none."""
+    if not unused:
+        return ""
+    return f"Columns of {file.name} left out: {some_of(name for name, _ in unused)}."
+
+
 def split_question(source: object, unused: Iterable[tuple[str, str]]) -> str:
-    """A message for the user if a column that is left out seems to give the splits, or else "".
+    """Returns a message if a column that is left out seems to give the splits, or else "".
 
     `unused` has the name and the first cell of each such column.
     """
@@ -73,15 +102,15 @@ def split_question(source: object, unused: Iterable[tuple[str, str]]) -> str:
 
 
 def _chosen_column(source: object, header: Sequence[str], width: int, choice: str | int) -> int:
-    """The index of the column that an option names, or numbers from 1. A name comes first."""
+    """Returns the index of the column with this name or, failing that, this number from 1."""
     wanted = str(choice).strip().casefold()
     named = [i for i, name in enumerate(header) if name.lstrip("# ").casefold() == wanted]
     if len(named) == 1:
         return named[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= width:
         return int(wanted) - 1
-    names = ", ".join(header if len(header) < 9 else [*header[:4], "...", *header[-4:]])
-    raise UserError(
-        f"{source} has no single column {choice!r}. Give a number from 1 to {width:,}"
-        + (f", or one of its names: {names}." if header else ".")
-    )
+    advice = f"Give a number from 1 to {width:,}"
+    if header:
+        shown = header if len(header) < 9 else [*header[:4], "...", *header[-4:]]
+        advice += f", or one of its names: {', '.join(shown)}"
+    raise UserError(f"{source} has no single column {choice!r}. {advice}.")

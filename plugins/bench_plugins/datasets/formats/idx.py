@@ -1,4 +1,4 @@
-"""IDX, the format of MNIST: a type code, the dimensions, then big-endian values."""
+"""Reads IDX, the format of MNIST. A file has a type code, a shape and then big-endian values."""
 
 import re
 import struct
@@ -20,7 +20,7 @@ Files = dict[tuple[str, str], Path]  # by split and content: ("train", "images")
 
 
 def find(folder: Path, prefix: str | None = None) -> Files:
-    """The IDX files in a folder, or in `raw` or `NAME/raw` below it as torchvision keeps them.
+    """Finds the IDX files in a folder, or in `raw` or `NAME/raw` below it as for torchvision.
 
     `prefix` picks one set among several by the start of its names, as in "emnist-letters-".
     """
@@ -31,7 +31,7 @@ def find(folder: Path, prefix: str | None = None) -> Files:
             if match and prefix in (None, match[1]) and file.is_file():
                 role = "train" if match[2] == "train" else "test", match[3]
                 files = sets.setdefault(file.parent / f"{match[1]}*", {})
-                if role not in files or files[role].suffix == ".gz":  # unpacked is quicker
+                if role not in files or files[role].suffix == ".gz":  # Unpacked is faster.
                     files[role] = file
         if len(sets) > 1:
             raise UserError(
@@ -44,7 +44,7 @@ def find(folder: Path, prefix: str | None = None) -> Files:
 
 
 def read_parts(folder: Path, files: Files) -> list[Part]:
-    """The training split in the files that `find` gave, and the test split if they have one."""
+    """Reads the training split from the files that `find` gave, and any test split too."""
     is_tested = any(split == "test" for split, _ in files)
     parts = []
     for split in ("train", "test") if is_tested else ("train",):
@@ -57,9 +57,10 @@ def read_parts(folder: Path, files: Files) -> list[Part]:
 
 
 def read(file: Path) -> LazyArray:
-    """The array in one IDX file, which may be gzipped."""
+    """Returns the array in one IDX file, which may be gzipped."""
     with opened(file) as stream:
         magic = stream.read(4)
+        # The file starts with two zeros, the code of its type, and its number of axes.
         if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in TYPES or not 0 < magic[3] < 5:
             raise UserError(f"{file} is not an IDX file: it starts with {magic!r}. Get it again.")
         sides = stream.read(4 * magic[3])

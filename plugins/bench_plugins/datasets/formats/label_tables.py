@@ -15,7 +15,7 @@ from bench_plugins.datasets.formats import headers
 SUFFIXES = (".csv", ".tsv", ".txt")
 DELIMITERS = "\t;|,"
 PEEKED_BYTES = 1 << 16
-MAX_COLUMNS = 60  # a wider table holds pixels
+MAX_COLUMNS = 60  # A wider table holds pixels.
 
 
 def is_narrow(file: Path) -> bool:
@@ -34,7 +34,7 @@ def mentions(file: Path, words: Collection[str]) -> bool:
 
 
 def read_cells(file: Path) -> list[list[str]]:
-    """The rows of a narrow table that are not empty or remarks, padded to one length."""
+    """Returns the rows of a narrow table, padded to one length, without empty rows and remarks."""
     limits.check_text_size(file)
     with opened(file, "rt", encoding="utf-8-sig", newline="") as stream:
         lines = [line for line in stream if line.strip()]
@@ -48,23 +48,27 @@ def read_cells(file: Path) -> list[list[str]]:
     except csv.Error as error:
         raise UserError(f"{file} is not a table: {error}.") from error
     rows = [[cell.strip() for cell in row] for row in rows]
-    rows = [row for row in rows if any(row) and not (row[0][:2] == "# " and not any(row[1:]))]
+    rows = [row for row in rows if any(row) and not _is_remark(row)]
     width = max(map(len, rows), default=0)
     return [row + [""] * (width - len(row)) for row in rows]
 
 
+def _is_remark(row: list[str]) -> bool:
+    return row[0].startswith("# ") and not any(row[1:])
+
+
 def read_column(file: Path, count: int, choice: str | int | None) -> Array:
-    """The labels of `count` samples, from a table with a row for each and perhaps a header."""
+    """Reads the labels of `count` samples from a table with a row for each sample."""
     rows = read_cells(file)
     has_header = len(rows) == count + 1
     if rows and any(len(rows[0][i]) > 1 for i in headers.usual_columns(rows[0], "label")):
         has_header = True  # A single "y" may be a label, so it does not count.
-    table = Table(file, rows[0] if has_header else [], rows[has_header:])
+    table = Table(file, rows[0], rows[1:]) if has_header else Table(file, [], rows)
     column = table.column("label", choice)
     if column is None:
         filled = table.filled_columns()
         if len(filled) == 2 and len({row[filled[0]] for row in table.rows}) == len(table.rows):
-            del filled[0]  # it numbers the rows
+            del filled[0]  # That column numbers the rows.
         column = table.only_one_of(filled)
     return np.array([row[column] for row in table.rows])
 
@@ -76,9 +80,12 @@ class Table(NamedTuple):
     header: list[str]  # empty if it has none
     rows: list[list[str]]
 
+    @property
+    def width(self) -> int:
+        return len(self.rows[0]) if self.rows else 0
+
     def column(self, role: str, choice: str | int | None) -> int | None:
-        width = max(map(len, self.rows), default=0)
-        return headers.find_column(self.file, self.header, width, role, choice)
+        return headers.find_column(self.file, self.header, self.width, role, choice)
 
     def filled_columns(self) -> list[int]:
         return [i for i, cells in enumerate(zip(*self.rows, strict=True)) if any(cells)]
@@ -86,7 +93,9 @@ class Table(NamedTuple):
     def only_one_of(self, columns: Sequence[int]) -> int:
         if len(columns) == 1:
             return columns[0]
-        names = some_of(self.header[i] if self.header else i + 1 for i in columns) or "none"
+        if not columns:
+            raise UserError(f"{self.file} has no column of labels. Add one that is named label.")
+        names = some_of(self.header[i] if self.header else i + 1 for i in columns)
         raise UserError(
             f"{self.file}: it is unclear which column holds the labels (it has {names}). "
             "Say which with --read label_column=NAME."

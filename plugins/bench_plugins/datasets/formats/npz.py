@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Nothing is unpickled."""
+"""Reads NumPy's .npy and .npz files. Nothing is unpickled."""
 
 import io
 import zlib
@@ -29,7 +29,7 @@ Arrays = Mapping[str, Callable[[], LazyArray]]  # by name; each is opened only i
 
 
 def arrays_in(file: Path) -> Arrays:
-    """The arrays of an .npz file, or the one array of an .npy file."""
+    """Returns the arrays of an .npz file, or the one array of an .npy file."""
     if suffix_of(file) == ".npy":
         return {"arr_0": partial(_array, file, None)}
     with _explained(file), ZipFile(file) as archive:
@@ -38,7 +38,7 @@ def arrays_in(file: Path) -> Arrays:
 
 
 def read_sample(source: PurePath, content: bytes) -> Array | dict[str, Array]:
-    """The only array in the content of a small NumPy file, or else its arrays by name."""
+    """Decodes a small NumPy file. Returns its only array, or else its arrays by name."""
     try:
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
@@ -55,7 +55,7 @@ def read_sample(source: PurePath, content: bytes) -> Array | dict[str, Array]:
 def named_splits(
     source: object, arrays: Arrays, options: ReadOptions, outside_labels: Callable[[int], Array]
 ) -> list[Part]:
-    """The training or only split among named arrays, and the test split if there is one too.
+    """Finds the training split among named arrays, and the test split if there is one.
 
     If the arrays have no labels, `outside_labels` is called with the number of samples.
     """
@@ -103,7 +103,7 @@ def named_splits(
 
 
 def _split_question(source: object, unused: list[str]) -> str:
-    """A message for the user if an array such as `split` or `test_idx` is left out, or else ""."""
+    """Returns a message if an array such as `split` or `test_idx` is left out, or else ""."""
     for key in unused:
         name = parse(key)
         selects_samples = name.split and not SELECTORS.isdisjoint(name.rest)
@@ -118,7 +118,7 @@ def _split_question(source: object, unused: list[str]) -> str:
 def _key(
     source: object, arrays: Arrays, split: str | None, content: str, choice: str | int | None
 ) -> str | None:
-    """The name of the array with this content of this split. `choice` is what the user calls it."""
+    """Finds the array with this content of this split. `choice` is the user's name for it."""
     keys = [key for key in arrays if parse(key).split == split]
     if len(arrays) == 1:
         keys = keys if content == "samples" else []
@@ -150,12 +150,12 @@ def _wrong_keys(source: object, arrays: Arrays, missing: str) -> UserError:
 
 
 def _array(file: Path, member: str | None) -> LazyArray:
-    """An array whose header has been read. `member` is its name inside an .npz file."""
+    """Reads the header of an array. `member` is its name inside an .npz file."""
 
     @contextmanager
     def open_at(place: int) -> Iterator[IO[bytes]]:
         with _explained(file), _opened(file, member) as stream:
-            stream.read(place)  # seeking would turn off the zip file's checksum
+            stream.read(place)  # Seeking would turn off the check of a zip file's checksum.
             yield stream
 
     with open_at(0) as stream:
@@ -169,7 +169,7 @@ def _array(file: Path, member: str | None) -> LazyArray:
             "are unsafe to load. Save numbers or text, as in labels.astype(str)."
         )
     check_size(file, shape)
-    if is_by_column:  # its samples do not lie one after another
+    if is_by_column:  # Its samples do not lie one after another, so it must be read whole.
         flipped = LazyArray.stored(file, open_values, shape[::-1], dtype)
         return LazyArray.of(flipped.whole(file).T)
     return LazyArray.stored(file, open_values, shape, dtype)

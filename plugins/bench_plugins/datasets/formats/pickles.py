@@ -21,7 +21,7 @@ class PickledArray:
         self.state = state
 
     def as_uint8(self) -> Array:
-        """The array. Raises `ValueError` if its values are not single bytes."""
+        """Returns the array, or raises `ValueError` if its values are not single bytes."""
         _, shape, _, is_fortran, content = self.state
         return np.frombuffer(content, np.uint8).reshape(shape, order="F" if is_fortran else "C")
 
@@ -34,7 +34,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def read_pickle(source: object, content: bytes) -> Any:
-    """Gives lists, dicts, numbers, text and `PickledArray`s. Text from Python 2 comes as bytes."""
+    """Returns lists, dicts, numbers, text and `PickledArray`s. Python 2's text becomes bytes."""
     try:
         return _PlainUnpickler(io.BytesIO(content), encoding="bytes").load()
     except Exception as error:  # A damaged pickle can raise nearly anything.

@@ -1,6 +1,7 @@
 """Decodes pictures, such as PNG and JPEG files, into one array for each split."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,7 @@ class Pictures:
         self.note = ""
 
     def add_file(self, file: Path) -> None:
+        """Decodes a file, and adds it as the next picture."""
         try:
             with Image.open(file, formats=FORMATS) as picture:
                 if getattr(picture, "is_animated", False) and not self.note:
@@ -44,11 +46,11 @@ class Pictures:
                 self._add_upright(file, picture)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise UserError(
-                f"{file} cannot be read as an image ({error}). Mend or remove it."
+                f"{file} cannot be read as an image ({error}). Correct or remove it."
             ) from error
 
     def add(self, name: object, picture: Image.Image) -> None:
-        """Adds the next picture. `name` stands for it in messages."""
+        """Adds the next picture. `name` is what messages call it."""
         self._refuse_too_large(name, picture)
         self._add_upright(name, ImageOps.exif_transpose(picture))
 
@@ -74,18 +76,15 @@ class Pictures:
         self._spool.add(pixels)
 
     def splits(self, counts: Sequence[int]) -> list[LazyArray]:
-        """The pictures as (samples, channels, height, width), in splits of these lengths."""
+        """Returns arrays of (samples, channels, height, width) with these numbers of samples."""
         channels = 3 if self._has_colour or self._all_stored_as_colour else 1
         shape = (channels, *self._spool[0].shape[1:])
         if len(self._dtypes) == 1:
             sample, dtype = self._spool.__getitem__, self._spool[0].dtype
         else:
             sample, dtype = self._on_the_8_bit_scale, np.dtype(np.float32)
-        ends = np.cumsum(counts).tolist()
-        return [
-            stacked(sample, range(end - count, end), shape, dtype)
-            for end, count in zip(ends, counts, strict=True)
-        ]
+        bounds = pairwise(accumulate(counts, initial=0))
+        return [stacked(sample, range(start, end), shape, dtype) for start, end in bounds]
 
     def _on_the_8_bit_scale(self, index: int) -> Array:
         pixels = self._spool[index]
@@ -99,17 +98,17 @@ class Pictures:
         if size != first_size:
             raise UserError(
                 f"{name} is {size[1]} × {size[0]} pixels, but {first_name} is {first_size[1]} × "
-                f"{first_size[0]}. Remove the odd one, or give all pictures one size with "
+                f"{first_size[0]}. Remove the one that differs, or give all pictures one size with "
                 "--read resize=HEIGHT,WIDTH."
             )
 
 
 def _decoded(name: object, picture: Image.Image, background: str) -> Array:
-    """The pixels as (channels, height, width), with 8 bits or, for grey, with 16."""
+    """Returns the pixels as (channels, height, width), with 8 bits or, for grey, with 16."""
     if picture.mode == "F" or picture.mode.startswith("I"):
         values = np.asarray(picture)
         if picture.mode == "F" or values.min() < 0 or values.max() > 65535:
-            raise UserError(f"{name} has 32-bit pixels, which have no fixed range. Save 8 or 16.")
+            raise UserError(f"{name} has 32-bit pixels, whose range is unknown. Save 8 or 16 bits.")
         return values.astype(np.uint16)[None]
     if picture.has_transparency_data:
         picture = _flattened(name, picture.convert("RGBA"), background)
@@ -123,7 +122,7 @@ def _flattened(name: object, picture: Image.Image, background: str) -> Image.Ima
     if _is_uniform(flat) and not _is_uniform(picture.getchannel("A")):
         other = "white" if background == "black" else "black"
         raise UserError(
-            f"{name} is drawn in {background} on a transparent ground, so it would be blank. "
+            f"{name} is drawn in {background} on a transparent background, so it would be blank. "
             f"Put the pictures on {other} with --read background={other}."
         )
     return flat

@@ -31,7 +31,7 @@ class Rows:
 
     def __init__(self, file: Path, stream: IO[str]) -> None:
         self.file = file
-        self.number, self.line = 0, ""  # where reading has got to
+        self.number, self.line = 0, ""  # the line that was read last, and its number
         self.lines = self._filled_lines(stream)
         above: list[str] = []
         for line in self.lines:
@@ -44,16 +44,16 @@ class Rows:
             raise NoPixelsError(
                 f"{file} has no row of pixels. Each row needs an image's values and its label."
             )
-        self.header = max(map(self.cells, above), key=_filled, default=[])
-        if _filled(self.header) < len(self.first) / 2:
-            self.header = []  # it was a title
+        self.header = max(map(self.cells, above), key=count_filled, default=[])
+        if count_filled(self.header) < len(self.first) / 2:
+            self.header = []  # It was a title.
 
     @property
     def where(self) -> str:
         return f"{self.file}, line {self.number}"
 
     def take_as_header(self) -> None:
-        """Moves on by a row, when the first turns out to be a header made of numbers."""
+        """Takes the first row as the header, and moves on. A header can consist of numbers."""
         self.header, self.first = self.first, self.cells(next(self.lines, ""))
         if not any(self.first):
             raise UserError(f"{self.file} has a header and no rows.")
@@ -64,12 +64,12 @@ class Rows:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=self.delimiter))]
 
     def read(self, numeric: list[int], textual: Collection[int]) -> tuple[Array, dict[int, Array]]:
-        """The numeric columns as one array, and each textual column by its index."""
+        """Returns the numeric columns as one array, and each textual column by its index."""
         others = sorted(set(range(len(self.first))) - set(numeric))
-        lines, rows_a_block = self._images(), max(1, BLOCK_VALUES // len(self.first))
+        lines, rows_per_block = self._images(), max(1, BLOCK_VALUES // len(self.first))
         blocks, texts, count, itemsize = [], [], 0, 1
         for line in lines:
-            table = self._parsed(chain([line], islice(lines, rows_a_block - 1)), numeric, others)
+            table = self._parsed(chain([line], islice(lines, rows_per_block - 1)), numeric, others)
             blocks.append(narrowed(table["numbers"]))
             texts.append(table["text"][:, [others.index(i) for i in textual]].astype(str))
             count, itemsize = count + len(table), max(itemsize, blocks[-1].itemsize)
@@ -125,21 +125,22 @@ class Rows:
         return sum(map(is_number, filled)) >= max(MIN_NUMBERS, len(filled) / 2)
 
     def _fault(self, numeric: list[int]) -> UserError:
-        """What is wrong with the line that was read last."""
+        """Returns an error that says what is wrong with the line that was read last."""
         where, cells = self.where, self.cells(self.line)
         if len(cells) != len(self.first):
             return UserError(
                 f"{where} does not have {len(self.first):,} cells like the first image, but "
-                f"{len(cells):,}. "
-                "Mend or remove that line."
+                f"{len(cells):,}. Correct or remove that line."
             )
         for column in numeric:
             if not is_number(cells[column]) or ("," in cells[column] and self.delimiter == ","):
                 return UserError(
-                    f"{where}, column {column + 1}: {cells[column][:40]!r} is no pixel value. "
+                    f"{where}, column {column + 1}: {cells[column][:40]!r} is not a pixel value. "
                     "Write a plain number such as 128 or 0.5, or remove that line."
                 )
-        return UserError(f"{where} is not a row of plain numbers and a label. Mend or remove it.")
+        return UserError(
+            f"{where} is not a row of plain numbers and a label. Correct or remove it."
+        )
 
 
 @contextmanager
@@ -154,13 +155,13 @@ def rows_of(file: Path) -> Iterator[Rows]:
 
 
 def has_pixels(file: Path) -> bool:
-    """False for a table without a row of numbers, such as a list of labels or of classes."""
+    """Whether a table has a row of numbers. A list of labels or of classes has none."""
     try:
         with rows_of(file):
             return True
     except NoPixelsError:
         return False
-    except UserError:  # it is reported if the table is read
+    except UserError:  # The fault is reported if the table is read.
         return True
 
 
@@ -173,18 +174,22 @@ def is_number(cell: str) -> bool:
 
 
 def narrowed(values: Array) -> Array:
-    """As uint8 if that loses nothing, which takes a quarter of the memory."""
+    """Converts the values to uint8 if that loses nothing, which saves most of the memory."""
     with np.errstate(invalid="ignore"):
         levels = values.astype(np.uint8)
     return levels if np.array_equal(levels, values) else values.copy()
 
 
-def _filled(cells: list[str]) -> int:
+def count_filled(cells: list[str]) -> int:
+    """Counts the cells that are not empty."""
     return sum(map(bool, cells))
 
 
 def _delimiter(line: str) -> str | None:
-    """What separates the cells, or None for spaces. Other commas are then decimal marks."""
+    """Returns the mark between the cells, or None for spaces.
+
+    If that mark is not a comma, any commas in the line are decimal marks.
+    """
     mark = max(";\t|", key=line.count)
     if line.count(mark) >= MIN_NUMBERS - 1:
         return mark

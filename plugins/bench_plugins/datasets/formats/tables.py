@@ -1,11 +1,10 @@
-"""CSV files and Larochelle's .amat files: which column is the label, and which are pixels."""
+"""Finds the label and the pixels among the columns of a CSV file or of an .amat file."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from enum import IntEnum
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ import numpy as np
 
 from bench_core.sdk import Array, UserError
 from bench_plugins.datasets.arrays import LazyArray, Part
-from bench_plugins.datasets.files import joined, some_of, suffix_of
+from bench_plugins.datasets.files import joined, suffix_of
 from bench_plugins.datasets.formats import headers
 from bench_plugins.datasets.formats.headers import USUAL_NAMES, column_key
 from bench_plugins.datasets.formats.rows import Rows, is_number, narrowed, rows_of
@@ -25,8 +24,8 @@ from bench_plugins.datasets.options import ReadOptions
 SUFFIXES = (".csv", ".tsv", ".amat")
 INDEX_COLUMNS = ("", "unnamed0", "index", "id", "imageid")  # row numbers, and spare columns
 NOT_PIXELS = (*INDEX_COLUMNS, *chain(*USUAL_NAMES.values()))
-MIN_PER_CLASS = 5  # for a column of small numbers to pass for class numbers
-MIN_COUNTING_CELLS = 8  # for a row that counts up to be a header, whatever its ends are
+MIN_PER_CLASS = 5  # Small numbers look like class numbers if each occurs this often.
+MIN_COUNTING_CELLS = 8  # A row in which this many cells count up is a header.
 
 
 class Columns(NamedTuple):
@@ -49,7 +48,7 @@ def read_table(
     outside_labels: Callable[[int], Array],
     classes: Collection[str] = (),
 ) -> dict[str, Part]:
-    """Reads rows of pixels, by split. Without a column of splits, all rows are under "train".
+    """Returns the rows of each split. Without a column of splits, all are under "train".
 
     If the rows have no label, `outside_labels` is called with their number. For a test split, the
     `classes` of training help to find the label in a table without a header.
@@ -72,51 +71,48 @@ def read_table(
         labels = outside_labels(len(pixels))
     else:
         labels = texts[columns.label]
-    if unused:
-        notes.append(f"Columns of {file.name} left out: {some_of(name for name, _ in unused)}.")
+    notes.append(headers.unused_note(file, unused))
     groups = None if columns.group is None else texts[columns.group]
+    whole = Part(LazyArray.of(pixels), labels, groups, joined(*notes))
     if columns.split is None:
-        question = headers.split_question(file, unused)
-        return {"train": Part(LazyArray.of(pixels), labels, groups, joined(*notes), question)}
-
+        return {"train": whole._replace(split_question=headers.split_question(file, unused))}
     if len(labels) != len(pixels):
         raise UserError(f"{file} has {len(pixels):,} samples but {len(labels):,} labels.")
     name = rows.header[columns.split] if rows.header else ""
-    splits = np.array(
-        [headers.split_in_cell(file, name, cell) for cell in texts[columns.split].tolist()]
-    )
+    splits = [headers.split_in_cell(file, name, cell) for cell in texts[columns.split].tolist()]
+    return _divided(whole, pixels, np.array(splits))
+
+
+def _divided(whole: Part, pixels: Array, splits: Array) -> dict[str, Part]:
+    """Divides the rows of a table by the split that each belongs to."""
     parts: dict[str, Part] = {}
     for split in np.unique(splits).tolist():
         kept = splits == split
-        kept_groups = None if groups is None else groups[kept]
-        parts[split] = Part(LazyArray.of(pixels[kept]), labels[kept], kept_groups)
+        groups = None if whole.groups is None else whole.groups[kept]
+        parts[split] = Part(LazyArray.of(pixels[kept]), whole.labels[kept], groups)
     main = "train" if "train" in parts else next(iter(parts))
-    parts[main] = parts[main]._replace(note=joined(*notes))
+    parts[main] = parts[main]._replace(note=whole.note)
     return parts
 
 
 def _find_columns(rows: Rows, options: ReadOptions) -> Columns:
     names = _names(rows, options)
-    find = partial(headers.find_column, rows.file, rows.header, len(rows.first))
-    label = find("label", options.label_column)
-    group = find("group", options.group_column)
-    split = find("split", options.split_column)
-    if split in (label, group):  # The user chose a column named "set" for another role.
-        split = None
+    label, group, split = headers.find_roles(rows.file, rows.header, len(rows.first), options)
     names = {i: name for i, name in names.items() if i not in (group, split)}
     if label is None:
         label = _unusual_label_column(rows.file, names)
     pixels = [i for i in _numbered(names) or names if i != label]
-    ends = []
     if label is None and _is_an_image(len(names) - 1, options):
-        pixels = list(names)
+        pixels = list(names)  # The label is among them, although it is named like a pixel.
+    ends = []
     if label is None and _has_a_label(rows.file, len(pixels), options):
-        ends = [pixels.pop(0), pixels.pop()]
+        first, *pixels, last = pixels
+        ends = [first, last]
     return Columns(pixels, label, group, split, ends)
 
 
 def _unusual_label_column(file: Path, names: dict[int, str]) -> int | None:
-    """The last column of an .amat file, or else the only one that is named without a number."""
+    """Returns the last column of an .amat file, or else the only one with no digit in its name."""
     if suffix_of(file) == ".amat":
         return max(names)
     unnumbered = [i for i, name in names.items() if not re.search(r"\d", name)]
@@ -124,19 +120,22 @@ def _unusual_label_column(file: Path, names: dict[int, str]) -> int | None:
 
 
 def _numbered(names: dict[int, str]) -> list[int]:
-    """The columns named like `pixel12` or `3x4`, in the order of their numbers, if most are."""
+    """Returns the columns named like `pixel12` or `3x4`, in the order of their numbers.
+
+    The list is empty unless most columns have such a name.
+    """
     stems = {i: re.sub(r"\d+", "0", name) for i, name in names.items()}
     usual, count = Counter(stems.values()).most_common(1)[0]
     if "0" not in usual or count <= len(names) / 2:
         return []
     columns = [i for i, stem in stems.items() if stem == usual]
     if usual.count("0") > 1 and usual != "0x0":
-        return columns  # either number could be the row
+        return columns  # Either number could be the row, so the order is left as it is.
     return sorted(columns, key=lambda i: [int(digits) for digits in re.findall(r"\d+", names[i])])
 
 
 def _is_numbered_header(cells: list[str]) -> bool:
-    """Is this how pandas names columns: 0, 1, 2 and so on, with perhaps a label at one end?"""
+    """Whether the cells are the names that pandas gives: 0, 1, 2 and so on, and perhaps a label."""
     named = [cell for cell in cells if column_key(cell) not in NOT_PIXELS]
     numbers = [cell for cell in named if is_number(cell)]
     inner = numbers[2:-1]  # If the label is called 0 too, pandas renames the next 0 to 0.1.
@@ -150,10 +149,10 @@ def _counts_up(cells: list[str], start: int) -> bool:
 
 
 def _names(rows: Rows, options: ReadOptions) -> dict[int, str]:
-    """The columns that may hold data, by index. Without a header, their names are empty."""
+    """Returns the columns that may hold data, by index. Without a header, their names are empty."""
     filled = [i for i, cell in enumerate(rows.first) if cell]
     if not rows.header:
-        if _is_an_image(len(rows.first) - 1, options):  # then an empty cell at an end is a fault
+        if _is_an_image(len(rows.first) - 1, options):  # An empty cell at an end is then a fault.
             return dict.fromkeys(range(len(rows.first)), "")
         return dict.fromkeys(range(filled[0], filled[-1] + 1), "")
     names = {i: name.lstrip("# ").lower() for i, name in enumerate(rows.header)}
@@ -188,7 +187,7 @@ def _has_a_label(file: Path, columns: int, options: ReadOptions) -> bool:
 def _with_either_end(
     file: Path, first: Array, inner: Array, last: Array, classes: Collection[str]
 ) -> tuple[Array, Array, str]:
-    """The pixels, the labels and a note, if the values show which end column is the label."""
+    """Returns the pixels, the labels and a note, if the values show which end is the label."""
     white = 1 if inner.max() <= 1 else 255
     # If the evidence is equal, the column wins whose values are all classes of training.
     of_first = _evidence(first, white), set(first) <= set(classes)
@@ -198,13 +197,16 @@ def _with_either_end(
             f"{file}: the label could be the first column or the last. Add a header row that "
             "names it 'label', or give its number with --read label_column=NUMBER."
         )
-    end, labels, corner = ("first", first, last) if of_first > of_last else ("last", last, first)
+    if of_first > of_last:
+        end, labels, corner = "first", first, last
+    else:
+        end, labels, corner = "last", last, first
     try:
         corner = narrowed(corner.astype(np.float32))
     except ValueError as error:
         row = next((row for row, cell in enumerate(corner) if not is_number(cell)), 0)
         raise UserError(
-            f"{file}, image {row + 1:,}: {str(corner[row])!r} is no pixel value. "
+            f"{file}, image {row + 1:,}: {str(corner[row])!r} is not a pixel value. "
             "Write a plain number such as 128 or 0.5, or remove that line."
         ) from error
     pixels = np.column_stack([inner, corner] if end == "first" else [corner, inner])
@@ -222,6 +224,7 @@ class Evidence(IntEnum):
 
 
 def _evidence(column: Array, white: int) -> Evidence:
+    """Judges a column of text. `white` is the highest value that a pixel can have."""
     counts = Counter(column.tolist())
     numeric = {text: count for text, count in counts.items() if is_number(text)}
     if sum(numeric.values()) < len(column) / 2:

@@ -98,7 +98,7 @@ def find_layout(source: object, stored: tuple[int, ...], options: ReadOptions) -
 
 
 def square_shape(width: int) -> tuple[int, int, int] | None:
-    """The square image, grey or colour, that a flat row of this many values holds."""
+    """Returns the square image, grey or colour, that a flat row of this many values holds."""
     for channels in (1, 3):
         side = math.isqrt(width // channels)
         if side and channels * side * side == width:
@@ -110,7 +110,7 @@ def _square(source: object, width: int) -> tuple[int, int]:
     shape = square_shape(width)
     if shape is None:
         raise UserError(
-            f"{source}: rows of {width:,} values make no square image. Say what they hold with "
+            f"{source}: rows of {width:,} values do not form a square image. Give their shape with "
             f"--read shape=HEIGHT,WIDTH, or keep them flat with --read shape=1,{width}."
         )
     channels, side, _ = shape
@@ -124,7 +124,7 @@ def _square(source: object, width: int) -> tuple[int, int]:
 
 
 def _channel_end(source: object, shape: tuple[int, ...]) -> str:
-    """The channels are the end axis that has length 1 or 3, or else the shorter one."""
+    """Says which end has the channels: the one of length 1 or 3, or else the shorter one."""
     first, last = shape[0], shape[-1]
     if first == last > 1:
         raise UserError(
@@ -137,7 +137,7 @@ def _channel_end(source: object, shape: tuple[int, ...]) -> str:
 
 
 def stacked_samples(samples: Iterable[tuple[object, object]], options: ReadOptions) -> LazyArray:
-    """Joins arrays that come one by one, each with a name that stands for it in messages.
+    """Joins arrays that come one by one, each with the name that messages call it by.
 
     With the option `resize`, each is also arranged as (channels, height, width) and resized.
     """
@@ -164,7 +164,7 @@ def stacked_samples(samples: Iterable[tuple[object, object]], options: ReadOptio
 
 def resized(image: Array, size: tuple[int, int]) -> Array:
     """Stretches (channels, height, width) to this height and width, smoothing as it shrinks."""
-    from PIL import Image  # slow to import, and arrays seldom need it
+    from PIL import Image  # It is slow to import, and arrays seldom need it.
 
     height, width = size
     planes = []

@@ -7,8 +7,8 @@ import numpy as np
 from bench_core.sdk import Array, UserError
 from bench_plugins.datasets.arrays import LazyArray
 
-ROUNDING = 0.015  # in grey levels: what four decimals lose of k / 255
-DIM = 32  # a brightest grey level below this suggests another scale
+ROUNDING = 0.015  # Writing k / 255 with four decimals changes it by less than this many levels.
+DIM = 32  # If the brightest grey level is below this, the scale may be wrong.
 DEPTHS = (8, 10, 12, 14, 16)  # the numbers of bits that cameras store in 16
 
 
@@ -22,24 +22,24 @@ class Scale:
     note: str = ""
 
     def pixels(self, block: Array) -> Array:
-        """As uint8 if that loses nothing, or else as float32 in [0, 1]."""
+        """Converts stored values to uint8 if that loses nothing, or else to float32 in [0, 1]."""
         if block.dtype == np.uint8 and (self.black, self.white) == (0, 255):
             return block
-        shares = (block.astype(np.float32) - self.black) / (self.white - self.black)
+        fractions = (block.astype(np.float32) - self.black) / (self.white - self.black)
         if self.has_grey_levels:
-            return np.rint(shares * 255).astype(np.uint8)
-        return shares.clip(0, 1)
+            return np.rint(fractions * 255).astype(np.uint8)
+        return fractions.clip(0, 1)
 
 
 def find_scale(
     source: object, splits: list[LazyArray], pixel_range: tuple[float, float] | None
 ) -> Scale:
-    """One scale for all splits. It reads them through, unless they are plain 8-bit images."""
+    """Finds one scale for all splits. It reads them whole, unless they are plain 8-bit images."""
     if pixel_range is None and all(map(_is_bright_uint8, splits)):
         return Scale(0, 255, has_grey_levels=True)
     is_deep = all(split.dtype.kind == "u" and split.dtype.itemsize == 2 for split in splits)
     black, highest = pixel_range or (0, 65535 if is_deep else 255)
-    slack = 1e-5 * (highest - black) if pixel_range else 0  # users give rounded bounds
+    slack = 1e-5 * (highest - black) if pixel_range else 0  # Users give rounded bounds.
     tops = [_brightest(source, split, black - slack, highest + slack) for split in splits]
     note = ""
     if pixel_range:
@@ -60,7 +60,7 @@ def find_scale(
 
 
 def white_of_depth(top: float) -> int:
-    """The value of white for the fewest usual bits that hold `top`: 4,095 for 12 bits."""
+    """Returns the value of white at the lowest usual depth that holds `top`, such as 4,095."""
     return next(2**bits - 1 for bits in DEPTHS if top < 2**bits)
 
 
@@ -69,7 +69,7 @@ def _is_bright_uint8(split: LazyArray) -> bool:
 
 
 def _brightest(source: object, split: LazyArray, lowest: float, highest: float) -> float:
-    """The largest value of a split, whose values must all lie between these two."""
+    """Returns the largest value of a split, whose values must all lie between these two."""
     top, start = lowest, 0
     for block in split.blocks():
         if not (block.min() >= lowest and block.max() <= highest):
@@ -86,17 +86,16 @@ def _brightest(source: object, split: LazyArray, lowest: float, highest: float) 
 def _advice(split: LazyArray) -> str:
     ends = np.array([(block.min(), block.max()) for block in split.blocks()], float)
     if not np.isfinite(ends).all():
-        return "Mend or remove that image."
+        return "Correct or remove that image."
     return (
         "Pixels go from 0 to 255, or from 0 to 1. Remove that image if it is a stray one. "
-        "If the images are normalised, give them without "
-        "that step, or say which values are black and white, as in "
-        f"--read pixel_range={ends.min():.6g},{ends.max():.6g}."
+        "If the images are normalised, give them without that step, or say which values are black "
+        f"and white, as in --read pixel_range={ends.min():.6g},{ends.max():.6g}."
     )
 
 
 def _refuse_unclear_scale(source: object, splits: list[LazyArray], tops: list[float]) -> None:
-    """Refuses values that are too dark to be grey levels, and too bright to be shares."""
+    """Refuses values that are too dark to be grey levels, and too bright to go from 0 to 1."""
     for split, top in zip(splits, tops, strict=True):
         if top < 16 and any((block % 1).any() for block in split.blocks()):
             raise UserError(

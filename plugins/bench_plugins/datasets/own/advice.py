@@ -1,4 +1,4 @@
-"""What to tell users whose data is in a format that is not read."""
+"""Advice for users whose data is in a format that is not read."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +10,9 @@ READABLE = (
     ".tsv or .amat file, recordings of spikes, or a zip or tar archive of any of these."
 )
 _SAVE = "numpy.savez('data.npz', images=images, labels=labels)"
+SAVE_EVENTS = (
+    "save each recording in the folder of its class with numpy.savez(FILE, t_us=t, x=x, y=y, p=p)."
+)
 STEPS = {
     (".xlsx", ".xls", ".xlsm", ".ods", ".numbers"): "Save the sheet as 'CSV UTF-8'.",
     (".parquet",): (
@@ -25,12 +28,13 @@ STEPS = {
     (".tfrecord", ".tfrecords"): f"Load it with TensorFlow, and save its arrays with {_SAVE}.",
     (".7z", ".rar", ".bz2", ".xz", ".zst"): "Unpack it, and give the file or folder that it holds.",
     (".heic", ".avif", ".jp2", ".svg", ".dcm", ".nii"): "Convert the pictures to PNG.",
+    (".aedat", ".aedat4"): f"Load the events, as with tonic.io, and {SAVE_EVENTS}",
     (".mp3", ".flac", ".ogg", ".m4a"): "Convert the sounds to WAV, as with ffmpeg -i FILE out.wav.",
 }
 
 
 def advice(files: Iterable[Path]) -> str:
-    """The step that makes the first file of a known format readable, or else what can be read."""
+    """Says how to convert the first file of a known format, or else lists what can be read."""
     for file in files:
         for suffixes, step in STEPS.items():
             if suffix_of(file) in suffixes:

@@ -29,7 +29,7 @@ def is_archive(file: Path) -> bool:
 def read_unpacked(entries: Sequence[Path], read: Callable[[Path], AnySplits]) -> AnySplits:
     """Calls `read` with a copy of the entries' folder, in which each archive is a folder.
 
-    The entries lie side by side. Those that are no archives are linked to, not copied. The copy
+    All entries are in one folder. Those that are not archives are linked, and not copied. The copy
     is deleted once the splits are no longer in use, and messages name the original files.
     """
     copy = _Copy(entries[0].parent)
@@ -56,6 +56,7 @@ class _Copy:
 
     @contextmanager
     def named_as_the_original(self) -> Iterator[None]:
+        """Makes error messages name the original folder, and not this one."""
         try:
             yield
         except UserError as error:
@@ -63,6 +64,7 @@ class _Copy:
             raise
 
     def kept_for(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Yields the batches, and keeps the folder until the last one has been read."""
         with self.named_as_the_original():
             yield from batches
 
@@ -119,7 +121,7 @@ def _check_space(archive: Path, folder: Path, size: int) -> None:
 
 def _write(archive: Path, folder: Path, name: str, content: IO[bytes]) -> None:
     """Writes one member as a plain file, and never outside `folder`."""
-    parts = re.split(r"[/\\]", name)  # some Windows programs write backslashes
+    parts = re.split(r"[/\\]", name)  # Some Windows programs write backslashes.
     if ".." in parts:
         raise UserError(f"{archive} holds {name}, which leads out of the archive. Pack it again.")
     file = folder.joinpath(*parts)

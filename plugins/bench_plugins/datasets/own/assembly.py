@@ -26,12 +26,12 @@ from bench_plugins.datasets.own.class_folders import Listing
 from bench_plugins.datasets.public import recognised
 from bench_plugins.datasets.splits import AnySplits, Sample, in_memory, noted
 
-SMALL_SET_VALUES = 1 << 26  # a set up to MNIST's size is read whole, to see if it is a public one
-EVENT_COLUMNS = 4  # a list of events has at most the columns t, x, y and p
+SMALL_SET_VALUES = 1 << 26  # A set up to this size is read whole, to see if it is a public one.
+EVENT_COLUMNS = 4  # A list of events has at most the columns t, x, y and p.
 
 
 def from_arrays(source: object, parts: list[Part], options: ReadOptions) -> AnySplits:
-    """The data set in arrays of images, or of spike counts over time."""
+    """Makes a data set from arrays of images, or of spike counts over time."""
     parts = with_plain_labels(source, parts)
     check_test_split(source, len(parts) > 1, options)
     if len(parts) == 1 and parts[0].split_question and options.test_split != "none":
@@ -44,13 +44,13 @@ def from_arrays(source: object, parts: list[Part], options: ReadOptions) -> AnyS
 
 
 def from_arranged(source: object, parts: list[Part], options: ReadOptions) -> AnySplits:
-    """The data set in images that are resized and turned already, and have their channels first."""
+    """Makes a data set of images that are resized and upright, and have their channels first."""
     arranged = ReadOptions(channels="first", pixel_range=options.pixel_range)
     return _images(source, with_plain_labels(source, parts), arranged)
 
 
 def from_stacked(source: object, parts: list[Part], options: ReadOptions) -> AnySplits:
-    """The data set in arrays that `stacked_samples` has made."""
+    """Makes a data set from arrays that `stacked_samples` has made."""
     if not options.resize:
         return from_arrays(source, parts, options)
     options.refuse_all_but((*ARRAY_OPTIONS, *PIXEL_OPTIONS), "arrays of images")
@@ -58,7 +58,7 @@ def from_stacked(source: object, parts: list[Part], options: ReadOptions) -> Any
 
 
 def from_pictures(root: Path, listing: Listing, options: ReadOptions) -> AnySplits:
-    """The data set in picture files."""
+    """Makes a data set from picture files."""
     options.refuse_all_but((*FOLDER_OPTIONS, *PIXEL_OPTIONS, "background"), "pictures")
     pictures = Pictures(options)
     for split in listing.splits:
@@ -73,7 +73,7 @@ def from_pictures(root: Path, listing: Listing, options: ReadOptions) -> AnySpli
 
 
 def from_recordings(root: Path, listing: Listing, options: ReadOptions) -> AnySplits:
-    """The data set in files of spikes or sound, or in NumPy files that each hold one image."""
+    """Makes a data set from files of spikes or sound, or from NumPy files of one image each."""
     if options.columns is None and _holds_an_image(listing.train[0].file):
         return _from_image_arrays(root, listing, options)
     options.refuse_all_but((*FOLDER_OPTIONS, *SPIKE_OPTIONS), "recordings")
@@ -92,7 +92,7 @@ def check_test_split(source: object, is_found: bool, options: ReadOptions) -> No
 
 
 def _holds_an_image(file: Path) -> bool:
-    """Whether a file holds one array that cannot be a list of events. Counts over time pass too."""
+    """Whether a file holds an image or counts over time, and cannot be a list of events."""
     if suffix_of(file) not in npz.SUFFIXES:
         return False
     array = npz.read_sample(file, file.read_bytes())

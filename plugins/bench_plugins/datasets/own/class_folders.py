@@ -71,7 +71,7 @@ def _children(tree: Tree, level: int = 0) -> dict[str, Tree]:
 
 
 def _unwrapped(tree: Tree, classes: Collection[str] = ()) -> Tree:
-    """Enters folders that hold everything, as archives have them, unless they name a class."""
+    """Skips outer folders that hold everything, as in archives, unless they name a class."""
     while len(children := _children(tree)) == 1:
         [(name, inside)] = children.items()
         if name.casefold() in classes:
@@ -81,7 +81,7 @@ def _unwrapped(tree: Tree, classes: Collection[str] = ()) -> Tree:
 
 
 def _split_folders(tree: Tree) -> dict[str, Tree]:
-    """The split folders by name, if the tree is divided as train/cat or else as cat/train."""
+    """Returns the split folders by name, if the tree has train/cat or else cat/train."""
     outer, inner = _children(tree), _children(tree, level=1)
     for name, inside in outer.items():
         # A class may be called "train", but then it has no classes inside it.

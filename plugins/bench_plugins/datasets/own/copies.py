@@ -17,7 +17,7 @@ IMAGE_SETS = (Cifar10, Cifar100)
 
 
 def read_copy(folder: Path, options: ReadOptions) -> BatchedSplits | None:
-    """Reads the public data set in this folder. It returns None if the folder holds none."""
+    """Reads the public data set in this folder. Returns None if the folder holds none."""
     readers: list[Published] = [reader(window_ms=options.window_ms) for reader in SPIKE_SETS]
     readers += [reader() for reader in IMAGE_SETS]
     found = [reader for reader in readers if reader.find(folder)]

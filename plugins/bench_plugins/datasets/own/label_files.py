@@ -10,6 +10,7 @@ from bench_core.sdk import UserError
 from bench_plugins.datasets.files import some_of
 from bench_plugins.datasets.formats import headers
 from bench_plugins.datasets.formats.label_tables import Table, read_cells
+from bench_plugins.datasets.formats.rows import count_filled
 from bench_plugins.datasets.names import parse, splits_to_test_on
 from bench_plugins.datasets.options import ReadOptions
 from bench_plugins.datasets.own.class_folders import Listing
@@ -17,7 +18,7 @@ from bench_plugins.datasets.splits import Sample
 
 
 class _FileIndex:
-    """Finds files as tables name them: with or without their folders, and their suffix."""
+    """Finds files as tables name them: with or without their folders and their suffix."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.suffixes = {file.suffix.lower() for file in files}
@@ -28,7 +29,7 @@ class _FileIndex:
                 self._files[file.parent.name, name].append(file)
 
     def find(self, cell: str) -> list[Path]:
-        """The files that a cell may mean. Its last two folders choose among files of one name."""
+        """Returns the files that a cell may mean. Its folders choose among files of one name."""
         *folders, name = cell.replace("\\", "/").split("/")
         parent = folders[-1] if folders else ""
         found = self._files.get((parent, name)) or self._files.get(("", name), [])
@@ -64,7 +65,8 @@ def find_listed(
                 raise UserError(f"{file} gives {sample.file.name} two labels. Keep one of them.")
     if not splits["train"]:
         return None
-    test = next((split for split in splits_to_test_on(options.test_split) if splits[split]), "")
+    labelled_splits = [split for split in splits_to_test_on(options.test_split) if splits[split]]
+    test = labelled_splits[0] if labelled_splits else ""
     notes = [note for table in used_tables for note in table.notes]
     if test == "validation":
         notes.append("The validation split is the test split.")
@@ -100,13 +102,9 @@ class _SampleTable:
         if must_name_labels and len(headers.usual_columns(table.header, "label")) != 1:
             return None
         others = [i for i in table.filled_columns() if i != file_column]
-        label = table.column("label", options.label_column)
-        if label is None and not others:
+        if not others and table.column("label", options.label_column) is None:
             return None
-        group = table.column("group", options.group_column)
-        split = table.column("split", options.split_column)
-        if split in (label, group):  # The user chose a column named "set" for another role.
-            split = None
+        label, group, split = headers.find_roles(file, table.header, table.width, options)
         others = [i for i in others if i not in (group, split)]
         if table.header:
             others = [i for i in others if table.header[i]]  # The index of pandas has no name.
@@ -117,8 +115,7 @@ class _SampleTable:
         unused = [
             (table.header[i], table.rows[0][i]) for i in others if table.header and i != label
         ]
-        if unused:
-            notes.append(f"Columns of {file.name} left out: {some_of(name for name, _ in unused)}.")
+        notes.append(headers.unused_note(file, unused))
         return cls(table, file_column, label, group, split, unused, notes)
 
     def samples(self, index: _FileIndex) -> Iterator[tuple[str, Sample]]:
@@ -139,13 +136,13 @@ class _SampleTable:
 
 
 def _with_file_column(file: Path, index: _FileIndex) -> tuple[Table, int] | None:
-    """The table and its column of file names, if it has one."""
+    """Returns the table and its column of file names, if it has one."""
     rows = read_cells(file)
     # Names with a suffix count double, since a column of row numbers may match 1.png, 2.png too.
-    scores = [
-        sum(1 + ("." in cell) for cell in set(cells) if index.find(cell))
-        for cells in zip(*rows, strict=True)
-    ]
+    scores = []
+    for cells in zip(*rows, strict=True):
+        file_names = [cell for cell in set(cells) if index.find(cell)]
+        scores.append(sum(2 if "." in name else 1 for name in file_names))
     if max(scores, default=0) <= len(rows) / 2:
         return None
     column = max(range(len(scores)), key=lambda i: (scores[i], bool(rows[0][i])))
@@ -155,9 +152,9 @@ def _with_file_column(file: Path, index: _FileIndex) -> tuple[Table, int] | None
 
     start = next(number for number, row in enumerate(rows) if names_a_file(row[column]))
     above = [row for row in rows[:start] if row[column]]
-    header = max(above, key=lambda row: sum(map(bool, row)), default=[])
-    if header and sum(map(bool, header)) == 1 < sum(map(bool, rows[start])):
-        header = []  # it is a title
+    header = max(above, key=count_filled, default=[])
+    if count_filled(header) == 1 and count_filled(rows[start]) > 1:
+        header = []  # It is a title.
     return Table(file, header, rows[start:]), column
 
 
@@ -174,7 +171,10 @@ def _named_file(table: Path, cell: str, index: _FileIndex, split: str | None) ->
 
 
 def _split_of_folders(file: Path, table_folder: Path) -> str | None:
-    """The split that a file's folders name. Folders that also hold the table do not count."""
+    """Returns the split that a file's folders name, except for folders that hold the table."""
     shared = next(folder for folder in file.parents if table_folder.is_relative_to(folder))
     folders = file.parent.relative_to(shared).parts
-    return next((parse(name).split for name in folders if parse(name).split), None)
+    for name in folders:
+        if split := parse(name).split:
+            return split
+    return None

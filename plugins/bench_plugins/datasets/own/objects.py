@@ -1,4 +1,4 @@
-"""Data that a Python program passes in place of a path: arrays, or data sets of pairs."""
+"""Reads the arrays and data sets that a Python program passes in place of a path."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,7 +63,7 @@ class Given:
 
 
 def given_splits(data: Any) -> list[Given]:
-    """The training split of `data`, and its test split if it has one."""
+    """Returns the training split of `data`, and its test split if it has one."""
     if isinstance(data, tuple | list) and len(data) == 4 and _is_array(data[0]):
         if _length(data[0]) != _length(data[1]) and _length(data[0]) == _length(data[2]):
             raise UserError(
@@ -103,7 +103,7 @@ def _length(items: Any) -> int:
 
 
 def _is_array(value: Any) -> bool:
-    """Tells samples or labels from the (sample, label) that a list of pairs starts with."""
+    """Whether this is a set of samples, and not the first (sample, label) of a list of pairs."""
     return not isinstance(value, tuple | list) or len(value) != 2
 
 
@@ -114,7 +114,7 @@ def _is_labels(value: Any) -> bool:
 
 
 def as_array(value: Any) -> Array:
-    """A NumPy array from a tensor, a table of pandas, nested lists or `Images`."""
+    """Converts a tensor, a pandas table, nested lists or `Images` to a NumPy array."""
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         tensor = value.detach().cpu().to_dense()
@@ -124,11 +124,11 @@ def as_array(value: Any) -> Array:
     try:
         return np.asarray(value)
     except ValueError as error:
-        raise UserError(f"The data holds lists that make no array ({error}).") from error
+        raise UserError(f"The data holds lists that do not form an array ({error}).") from error
 
 
 def named_arrays(data: Mapping[str, Any], options: ReadOptions) -> list[Part]:
-    """The splits in a dictionary whose keys are those of an .npz file."""
+    """Returns the splits in a dictionary whose keys are those of an .npz file."""
 
     def lazy(key: str) -> LazyArray:
         return LazyArray.of(as_array(data[key]))
@@ -140,13 +140,13 @@ def named_arrays(data: Mapping[str, Any], options: ReadOptions) -> list[Part]:
 
 
 def picture_parts(splits: list[Given], options: ReadOptions) -> list[Part]:
-    """The splits, if their samples are Pillow's images."""
+    """Reads splits whose samples are Pillow images."""
     pictures, labels = Pictures(options), []
     for split in splits:
         column = []
         for number, (picture, label) in enumerate(split):
             if not isinstance(picture, Image.Image):
-                raise UserError(f"Sample {number} of the data is no picture, but the first is.")
+                raise UserError(f"Sample {number} of the data is not a picture, but the first is.")
             pictures.add(f"Sample {number} of the data", picture)
             column.append(as_array(label))
         labels.append(as_array(column))
@@ -155,7 +155,7 @@ def picture_parts(splits: list[Given], options: ReadOptions) -> list[Part]:
 
 
 def array_part(split: Given, options: ReadOptions) -> Part:
-    """One split whose samples are arrays or tensors. Each item of a data set is taken once."""
+    """Reads one split whose samples are arrays or tensors. Each item is read only once."""
     if split.is_one_array and not options.resize:
         return Part(LazyArray.of(as_array(split.items)), as_array(split.labels), _groups(split))
     labels = []
@@ -186,7 +186,7 @@ def event_arrays(split: Given) -> Iterator[HeldSample]:
 
 
 def spike_splits(splits: list[Given]) -> BatchedSplits:
-    """The splits, if their samples are `Events` or `Frames` already."""
+    """Reads splits whose samples are `Events` or `Frames` already."""
     if len({type(split.items) for split in splits}) > 1:
         raise UserError("The training and test data must be of one kind.")
     columns = [as_column(SOURCE, as_array(split.labels)) for split in splits]

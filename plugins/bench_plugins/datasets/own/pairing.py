@@ -1,4 +1,4 @@
-"""Finds the files that belong together by their names: splits, and labels that are kept apart."""
+"""Finds the files that belong together by their names, such as the splits or their labels."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from bench_plugins.datasets.events.own import SPLIT_SUFFIXES
 from bench_plugins.datasets.files import is_visible, some_of, suffix_of, visible
 from bench_plugins.datasets.formats import label_tables, npz, tables
 from bench_plugins.datasets.names import Name, parse
+from bench_plugins.datasets.own.advice import SAVE_EVENTS
 
 PACKED_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 SUFFIXES = (
@@ -23,7 +24,7 @@ ENDING = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})+$", re.IGNORECASE) 
 
 
 def name_of(file: Path) -> Name:
-    """What a file's name says. In train/images.npy, the folder gives the split."""
+    """Parses the name of a file. In train/images.npy, the folder gives the split."""
     name = parse(ENDING.sub("", file.name))
     folder = parse(ENDING.sub("", file.parent.name))
     is_split_folder = len(folder.rest) <= 1  # such as seg_train, but not my_first_test
@@ -33,21 +34,26 @@ def name_of(file: Path) -> Name:
 
 
 def neighbours(file: Path) -> list[Path]:
-    """The data files beside this one, and for train/images.npy also those in test/ and val/.
+    """Finds the data files beside this one. For train/images.npy, it adds test/ and val/.
 
-    They are found by their endings. Had the whole folder been listed, any new file in it would make
-    the harness convert the data again.
+    It searches by suffix. If it listed the whole folder, any new file there would make the
+    harness convert the data again.
     """
     folders = [file.parent]
     if not parse(file.stem).split:
         folders += other_split_folders(file.parent)
-    patterns = ["*" + re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", s) for s in SUFFIXES]
+    patterns = [f"*{_in_any_case(suffix)}" for suffix in SUFFIXES]
     found = {entry for folder in folders for pattern in patterns for entry in folder.glob(pattern)}
     return sorted(entry for entry in found if is_visible(entry.name) and entry.is_file())
 
 
+def _in_any_case(suffix: str) -> str:
+    """Turns ".csv" into the pattern ".[cC][sS][vV]"."""
+    return "".join(f"[{char}{char.upper()}]" if char.isalpha() else char for char in suffix)
+
+
 def other_split_folders(folder: Path) -> list[Path]:
-    """For a folder such as train/, the folders test/ and val/ beside it."""
+    """Returns the folders such as test/ and val/ beside a folder such as train/."""
     own = parse(folder.name)
     if own.split != "train":
         return []
@@ -60,13 +66,17 @@ def other_split_folders(folder: Path) -> list[Path]:
 
 
 def main_file(folder: Path, files: Sequence[Path]) -> Path:
-    """The one file among these that holds the training samples, or else all samples."""
+    """Returns the one file among these that holds the training samples, or else all samples."""
     files = without_packed_twins(files)
     files = [file for file in files if name_of(file).content == "samples"] or files
     files = [file for file in files if name_of(file).split == "train"] or files
     if len(files) > 1:
         names = some_of(file.relative_to(folder) for file in files)
-        raise UserError(f"{folder} holds several data files: {names}. Give the path of one.")
+        advice = "Give the path of one."
+        are_tables = all(suffix_of(file) in tables.SUFFIXES for file in files)
+        if are_tables and len({file.parent for file in files}) > 1:
+            advice += f" A table of events is not read, so if these list events, {SAVE_EVENTS}"
+        raise UserError(f"{folder} holds several data files: {names}. {advice}")
     return files[0]
 
 
@@ -79,7 +89,7 @@ def without_packed_twins(files: Sequence[Path]) -> list[Path]:
 def partner(
     file: Path, files: Sequence[Path], split: str | None, content: str | None
 ) -> Path | None:
-    """The file of the same data set as `file` that holds this content of this split.
+    """Returns the file of the same data set as `file` that holds this content of this split.
 
     Numbers in the names may differ, as in train_6000.csv and test_1000.csv, unless they tell
     several sets apart, as in fold1_train.csv and fold2_train.csv.
@@ -105,7 +115,7 @@ def partner(
 
 
 def relatives(file: Path, files: Sequence[Path]) -> list[Path]:
-    """The files that a user may expect to be read with this one."""
+    """Returns the files that a user may expect to be read with this one."""
     own = name_of(file)
     return [
         other
@@ -119,5 +129,5 @@ def _role(name: Name) -> tuple[str | None, str | None]:
 
 
 def _words(name: Name) -> tuple[str, ...]:
-    """The words that tell one data set from another, without any numbers."""
+    """Returns the words that tell one data set from another, without any numbers."""
     return tuple(word for word in name.rest if not word[0].isdigit())

@@ -17,10 +17,10 @@ from bench_plugins.datasets.own.objects import SOURCE, Given
 
 @dataclass(frozen=True, kw_only=True)
 class OwnData(ReadOptions):
-    """Pictures, arrays, tables, IDX files or recordings, loose or in an archive.
+    """Reads pictures, arrays, tables, IDX files or recordings, which may be in an archive.
 
-    Its parameters say what the files leave open, as in
-    ``OwnData(label_column="species", shape=(32, 32, 3)).load(Path("birds.csv"))``.
+    Its parameters are the options of ``--read``, which `ReadOptions` describes. For example,
+    ``OwnData(label_column="species").load(Path("birds.csv"))`` reads a table of pixels.
     """
 
     def load(self, location: Path) -> Splits | BatchedSplits:

@@ -18,7 +18,7 @@ def list_samples(
 ) -> tuple[Listing, set[Path]] | None:
     """Labels those `files` that have one of the suffixes, and also returns all files that it used.
 
-    It gives None if there are no such files, and raises `NoClassesError` if they have no labels.
+    It returns None if there are no such files, and raises `NoClassesError` if they have no labels.
     """
     candidates = [file for file in files if file.suffix.lower() in suffixes]
     if not candidates:
@@ -56,7 +56,7 @@ def list_samples(
 
 
 def _holds_a_split(root: Path, file: Path) -> bool:
-    """Tells NumPy files such as train/images.npy from single samples such as cat/1.npy."""
+    """Whether a file holds a split, as train/images.npy does, and not one sample, as cat/1.npy."""
     if file.suffix.lower() not in npz.SUFFIXES:
         return False
     folder = file.parent
@@ -69,7 +69,7 @@ def _holds_a_split(root: Path, file: Path) -> bool:
 def _label_tables(
     root: Path, files: Sequence[Path], samples: Sequence[Path], options: ReadOptions
 ) -> list[Path]:
-    """The text files that may list the samples."""
+    """Returns the text files that may list the samples."""
     if options.label_file is not None:
         ending = Path(options.label_file).parts
         chosen = [file for file in files if file.parts[-len(ending) :] == ending]

@@ -1,5 +1,6 @@
 """Finds out what a file or folder holds, and names whatever in it is not used."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,14 +22,14 @@ from bench_plugins.datasets.splits import AnySplits, noted
 
 Found = tuple[AnySplits, set[Path]]  # a data set, and the files that it was read from
 DATA_SUFFIXES = (*split_files.SUFFIXES, *spikes.SPLIT_SUFFIXES)
-MAX_ARCHIVE_DEPTH = 2  # Kaggle's downloads hold further archives
+MAX_ARCHIVE_DEPTH = 2  # Kaggle's downloads hold further archives.
 # The published files that are stored column by column, by the start of their names.
 TRANSPOSED = ("emnist",)
 TRANSPOSED_AMAT = ("mnist_background_images", "mnist_background_random", "mnist_noise_variations")
 
 
 def read_file(file: Path, options: ReadOptions) -> AnySplits:
-    """The data set that this file is, or is a part of."""
+    """Reads the data set that this file holds, or that it is a part of."""
     if match := idx.NAME.fullmatch(file.name.lower()):
         return _read_idx(file.parent, idx.find(file.parent, prefix=match[1]), options)[0]
     beside = pairing.neighbours(file)
@@ -46,12 +47,12 @@ def read_file(file: Path, options: ReadOptions) -> AnySplits:
     elif suffix_of(file) in (*pictures.SUFFIXES, *spikes.SAMPLE_SUFFIXES):
         raise UserError(f"{file} is a single sample. Give the folder that holds all classes.")
     else:
-        raise UserError(f"{file} is in no format that can be read. {advice([file])}")
+        raise UserError(f"{file} is not in a format that can be read. {advice([file])}")
     return noted(splits, left_out_note(file.parent, pairing.relatives(file, beside), used))
 
 
 def read_folder(folder: Path, options: ReadOptions, depth: int = 0) -> AnySplits:
-    """The data set in this folder, which lies inside `depth` archives."""
+    """Reads the data set in this folder, which lies inside `depth` archives."""
     files = walk(folder)
     splits, used = _search(folder, files, options, depth)
     notes = [left_out_note(folder, pairing.without_packed_twins(files), used)]
@@ -95,7 +96,7 @@ def _search(root: Path, files: list[Path], options: ReadOptions, depth: int) -> 
 
 
 def _wrappers(folder: Path) -> Iterator[Path]:
-    """The folder, and then its only subfolder for as long as there is just one."""
+    """Yields the folder, and then its subfolder for as long as there is exactly one."""
     yield folder
     inside = [entry for entry in visible(folder) if entry.is_dir()]
     if len(inside) == 1 and not folder.resolve().is_relative_to(inside[0].resolve()):
@@ -103,7 +104,7 @@ def _wrappers(folder: Path) -> Iterator[Path]:
 
 
 def _data_files(root: Path, files: Sequence[Path]) -> list[Path]:
-    """The files that may hold a split: those at the top or in split folders, or else any."""
+    """Returns the files that may hold a split: those at the top or in split folders, or all."""
     found = [file for file in files if suffix_of(file) in DATA_SUFFIXES]
     at_the_top = [
         file
@@ -123,7 +124,7 @@ def _lists_samples(table: Path) -> bool:
 
 
 def _samples_of(file: Path, beside: Sequence[Path]) -> Path:
-    """For a file of labels, the file of their samples. Any other file stands for itself."""
+    """Returns the file of samples that a file of labels belongs to, or else the file itself."""
     name = pairing.name_of(file)
     if name.content == "labels":
         return pairing.partner(file, beside, name.split, "samples") or file
@@ -134,12 +135,11 @@ def _read_sample_files(
     root: Path, files: list[Path], options: ReadOptions, has_training_file: bool
 ) -> Found | None:
     """Reads the pictures or the recordings. If there are both, it reads the more numerous."""
-    kinds = [
-        (pictures.SUFFIXES, assembly.from_pictures),
-        (spikes.SAMPLE_SUFFIXES, assembly.from_recordings),
-    ]
-    counts = [sum(file.suffix.lower() in suffixes for file in files) for suffixes, _ in kinds]
-    suffixes, assemble = kinds[counts.index(max(counts))]
+    counts = Counter(file.suffix.lower() for file in files)
+    picture_count = sum(counts[suffix] for suffix in pictures.SUFFIXES)
+    recording_count = sum(counts[suffix] for suffix in spikes.SAMPLE_SUFFIXES)
+    are_pictures = picture_count >= recording_count
+    suffixes = pictures.SUFFIXES if are_pictures else spikes.SAMPLE_SUFFIXES
     listed = list_samples(root, files, suffixes, options)
     if listed is None:
         return None
@@ -149,6 +149,7 @@ def _read_sample_files(
         if not any(parse(name).split for name in folders):
             return None  # such as folders of figures beside train.csv
     assembly.check_test_split(root, listing.test is not None, options)
+    assemble = assembly.from_pictures if are_pictures else assembly.from_recordings
     return noted(assemble(root, listing, options), *listing.notes), used
 
 
@@ -168,7 +169,7 @@ def _read_data_file(file: Path, files: Sequence[Path], options: ReadOptions) -> 
 
 
 def _test_partner(file: Path, files: Sequence[Path], options: ReadOptions) -> Path | None:
-    """For a training file, the file that holds its test split."""
+    """Returns the file that holds the test split of a training file, if there is one."""
     name = pairing.name_of(file)
     if name.split != "train":
         return None

@@ -30,7 +30,7 @@ class SplitFiles:
         self.used: set[Path] = set()
 
     def read(self, file: Path) -> list[Part]:
-        """The split in this file, and the test split from it or from its partner."""
+        """Returns the split in this file, and the test split from it or from its partner."""
         parts = self._parts(file, self.options)
         if len(parts) > 1 and "train" not in parts:
             raise UserError(f"{file} has no row in the training split. Mark some with 'train'.")
@@ -45,7 +45,7 @@ class SplitFiles:
         return [train] if test is None else [train, test]
 
     def _test_part(self, file: Path, train: Part, others: Parts) -> tuple[Part | None, list[str]]:
-        """The test split, from among the `others` in the training file or from its partner."""
+        """Takes the test split from the `others` in the training file, or from its partner."""
         name, notes = name_of(file), []
         classes = set(map(str, train.labels.ravel().tolist()))
         for split in splits_to_test_on(self.options.test_split):
@@ -53,10 +53,8 @@ class SplitFiles:
                 if suffix_of(file) in tables.SUFFIXES:
                     notes.append(f"The {split} rows of {file.name} are the test split.")
                 return others[split], notes
-            other = (
-                partner(file, self.files, split, name.content) if name.split == "train" else None
-            )
-            if other is None:
+            other = partner(file, self.files, split, name.content)
+            if name.split != "train" or other is None:
                 continue
             try:
                 parts = self._parts(other, replace(self.options, test_split="none"), classes)
@@ -91,7 +89,7 @@ class SplitFiles:
         return parts
 
     def _column_beside(self, file: Path, content: str, count: int) -> Array | None:
-        """The labels or groups of the samples in `file`, if another file holds them."""
+        """Returns the labels or groups of the samples in `file`, if another file holds them."""
         other = partner(file, self.files, name_of(file).split, content)
         if other is None:
             return None
