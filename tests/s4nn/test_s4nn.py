@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from bench_core.sdk import Images, Latencies, UserError
 from bench_plugins.encoders.encoders import Latency
 from bench_plugins.models.s4nn.classifier import S4nn
-from bench_plugins.models.s4nn.dynamics import learn, respond
+from bench_plugins.models.s4nn.dynamics import learn, new_layer, respond
 
 STEPS, MARGIN, RATES, SHRINK = 16, 3, (0.2, 0.1), 0.99
 
@@ -53,14 +53,15 @@ def test_spikes_and_learning_equal_a_dense_simulation(seed, hidden, classes, thr
     order = np.array([2, 0, 3, 1])
     expected = [plain_update(times[row], labels[row], plain, thresholds) for row in order]
 
-    hidden_at, output_at, _ = respond(*spikes, weights, thresholds, STEPS)
+    layers = list(map(new_layer, weights, thresholds))
+    hidden_at, output_at, _ = respond(spikes, *layers, STEPS)
     np.testing.assert_array_equal(hidden_at[2], expected[0][0])
     np.testing.assert_array_equal(output_at[2], expected[0][1])
     counts = np.zeros(hidden, np.int64)
-    learn(*spikes, labels, order, weights, thresholds, STEPS, MARGIN, RATES, SHRINK, counts)
+    learn(spikes, labels, order, *layers, STEPS, MARGIN, RATES, SHRINK, counts)
     np.testing.assert_array_equal(counts, sum(each < STEPS for each, _ in expected))
-    for ours, theirs in zip(weights, plain, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    for ours, theirs in zip(layers, plain, strict=True):
+        np.testing.assert_allclose(ours.weights, theirs, atol=1e-4)
 
 
 @pytest.fixture

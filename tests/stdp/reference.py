@@ -51,9 +51,10 @@ def run_plainly(weights, thresholds, raster, learn):
 def run_kernel(weights, thresholds, raster, learn, volts=NO_VOLTS):
     net = new_network(weights.T.copy(), np.zeros(len(thresholds)), 1.0, 1.0)
     steps, inputs = np.nonzero(raster)
-    inputs = np.repeat(inputs, raster[steps, inputs].astype(int)).astype(np.uint32)
+    repeats = raster[steps, inputs].astype(int)
+    steps, inputs = np.repeat([steps, inputs], repeats, axis=1).astype(np.uint32)
     starts = np.append(0, raster.sum(axis=1).cumsum()).astype(np.uint32)
-    given = Input(np.arange(len(weights), dtype=np.uint32), starts, inputs, inputs)
+    given = Input(np.arange(len(weights), dtype=np.uint32), starts, inputs, inputs, steps)
     used = simulate(net, thresholds, given, learn, volts)
     neurons = net.awake.neuron[:used]
     spikes, weights, thresholds = np.zeros(len(thresholds), int), weights.copy(), thresholds.copy()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bench_core.sdk import Events, Rates, as_events
 from bench_plugins.kernels.simd import padded_rows
-from bench_plugins.models.stop_learning.neurons import respond
+from bench_plugins.models.stop_learning.neurons import Layer
 from bench_plugins.models.stop_learning.rule import Rule, learn, pack
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -69,12 +69,12 @@ def test_synapses_jump_independently_with_probability_q_times_activity(up, down)
     assert blocks[:, 2].sum(axis=0).var() == pytest.approx(pool * up * (1 - up), rel=0.2)
 
 
-@given(SEEDS, st.integers(1, 40))
+@given(SEEDS, st.integers(1, 140))
 def test_the_neurons_match_a_plain_simulation(seed, width):
     rng = np.random.default_rng(seed)
     inputs = as_events(Rates(rng.uniform(0, 300, (3, 5)) * [[1], [0], [1]], 60.0))
     w = rng.choice(np.float32([-0.6, 0.4, 0.4]), (5, width))
-    counts, volts = respond(inputs, w, 0.05, 1.1)
+    counts, volts = Layer(w.T > 0, 0.6, 0.05, 1.1).respond(inputs)
     for sample in range(3):
         arriving, v, fired = inputs[sample : sample + 1], np.zeros(width), np.zeros(width)
         for gap, i in zip(np.diff(arriving.times_ms, prepend=0), arriving.afferents, strict=True):
@@ -87,5 +87,6 @@ def test_the_neurons_match_a_plain_simulation(seed, width):
 
 def test_the_rate_is_the_drive_above_the_leak_over_the_threshold():
     inputs = Events([0, 10_000], np.arange(10_000) / 10, np.zeros(10_000), 1, 1000.0)
-    counts, _ = respond(inputs, np.float32([[0.05, 0.2, 0.4]]), 1.0, 20.0)
-    np.testing.assert_allclose(counts[0], [0, (2000 - 1000) / 20, (4000 - 1000) / 20], atol=1)
+    layers = [Layer(np.ones((1, 1), bool), 1 - weight, 1.0, 20.0) for weight in (0.05, 0.2, 0.4)]
+    counts = [layer.respond(inputs)[0].item() for layer in layers]
+    np.testing.assert_allclose(counts, [0, (2000 - 1000) / 20, (4000 - 1000) / 20], atol=1)

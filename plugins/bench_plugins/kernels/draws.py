@@ -8,12 +8,19 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 
+INCREMENT = np.uint64(0x9E3779B97F4A7C15)  # what each draw adds to the state
+
 
 @kernel(inline="always")
 def bits(state: Array) -> np.uint64:
     """The next 64 random bits."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    z = state[0]
+    state[0] += INCREMENT
+    return scrambled(state[0])
+
+
+@kernel(inline="always")
+def scrambled(z: np.uint64) -> np.uint64:
+    """The random bits that belong to one value of the state."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))

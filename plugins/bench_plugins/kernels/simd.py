@@ -1,4 +1,4 @@
-"""Vector instructions that numba does not find by itself, and arrays laid out for them."""
+"""Arrays that are laid out for vector instructions, and instructions on the bits of a word."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from bench_core.sdk import Array
+from bench_plugins.kernels.jit import kernel
 
 LINE = 64  # bytes in a cache line, and bits in a mask
 
@@ -24,6 +25,14 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.zeros(size + LINE, np.uint8)
     return spare[-spare.ctypes.data % LINE :][:size].view(dtype).reshape(shape)
+
+
+@kernel()
+def empty_aligned(size: int) -> Array:
+    """An empty float32 array that starts on a cache line, for use inside kernels."""
+    spare = np.empty(size + LINE // 4, np.float32)
+    first = -np.int64(spare.ctypes.data) % LINE // 4
+    return spare[first : first + size]
 
 
 def padded_rows(matrix: Array, multiple: int = LINE, fill: float = 0) -> Array:
@@ -44,25 +53,5 @@ def _trailing_zeros(_: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda _, builder, __, args: builder.cttz(args[0], defined)
 
 
-def _greater_mask(_: Any, values: Any, start: Any, level: Any) -> Any:
-    """A uint64 whose bit i says whether ``values[start + i] > level``.
-
-    It reads 64 float32 values without a bounds check, so `values` must have been padded.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.FloatType(), LINE)
-        first = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
-        loaded = builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
-        levels = builder.insert_element(vector(None), args[2], ir.IntType(32)(0))
-        levels = builder.shuffle_vector(levels, levels, ir.VectorType(ir.IntType(32), LINE)(None))
-        return builder.bitcast(builder.fcmp_ordered(">", loaded, levels), ir.IntType(LINE))
-
-    if values.dtype == numba.float32 and values.layout == "C":
-        return numba.uint64(values, numba.int64, numba.float32), generate
-    return None
-
-
 popcount: Any = intrinsic(_popcount)
 trailing_zeros: Any = intrinsic(_trailing_zeros)
-greater_mask: Any = intrinsic(_greater_mask)

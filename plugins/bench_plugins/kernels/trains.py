@@ -8,7 +8,7 @@ The SDK's `as_events` draws the same process without numba, and several times mo
 import numpy as np
 
 from bench_core.sdk import Array, Events, Rates, sample_seeds
-from bench_plugins.kernels.draws import bits
+from bench_plugins.kernels.draws import INCREMENT, scrambled
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.portable import log
 
@@ -70,12 +70,19 @@ def draw_train(
         return 0
     room, width = room_for(total_hz, window_ms), u64(len(rates_hz))
     kept, choices = _alias_table(rates_hz, total_hz)
+    # The work is split into short loops, so that most of them compile to vector instructions.
+    counter, fractions = state[0], np.empty(room)
+    state[0] += u64(room) * INCREMENT
     for spike in range(room):
-        draw = bits(state)  # 24 bits for the gap, and 40 for the afferent
+        counter += INCREMENT
+        draw = scrambled(counter)  # 24 bits for the gap, and 40 for the afferent
         times_ms[spike] = np.float32(np.int32(draw >> u64(40)) + 1) * np.float32(2.0**-24)
         place = (draw & u64(2**40 - 1)) * width
-        pick, fraction = place >> u64(40), np.int64(place & u64(2**40 - 1)) * 2.0**-40
-        afferents[spike] = choices[pick, u64(fraction >= kept[pick])]  # a branch would be erratic
+        afferents[spike] = place >> u64(40)
+        fractions[spike] = np.int64(place & u64(2**40 - 1)) * 2.0**-40
+    for spike in range(room):
+        pick = np.uint32(afferents[spike])
+        afferents[spike] = choices[pick, u64(fractions[spike] >= kept[pick])]
     for spike in range(room):
         times_ms[spike] = log(times_ms[spike])
     now, mean_gap_ms = 0.0, 1000 / total_hz

@@ -25,7 +25,7 @@ from bench_core.sdk import (
     winner_take_all,
 )
 from bench_plugins.models.converted.network import MAPS, SIZE, ReluNetwork, padding_for
-from bench_plugins.models.converted.simulation import spike_counts, spreading
+from bench_plugins.models.converted.simulation import Simulation
 from bench_plugins.surrogate.trainer import Epochs, LearningRate
 
 LAYERS = ("convolution 1", "pooling 1", "convolution 2", "pooling 2")
@@ -113,10 +113,10 @@ class Converted:
 
     def _spike_counts(self, data: Images) -> Iterator[list[Array]]:
         """For each image, the spike counts of the four layers, each as (maps, height, width)."""
-        first, second = spreading(self.weights_[0]), spreading(self.weights_[1])
-        for image in np.ascontiguousarray(self._padded(data).transpose(0, 2, 3, 1)):
-            counts = spike_counts(image, first, second, self.steps)
-            yield [layer.transpose(2, 0, 1) for layer in counts]
+        images = self._padded(data)
+        simulation = Simulation(self.weights_[0], self.weights_[1], *images.shape[2:])
+        for image in images:
+            yield simulation.spike_counts(image, self.steps)
 
 
 def _operations(inputs: Array, connected: Array) -> float:

@@ -4,106 +4,149 @@ In each step a neuron adds its input to its potential. If that is then 1 or more
 and 1 is subtracted. Layers are arrays of (height, width, maps).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
+from bench_plugins.kernels.simd import aligned, padded_rows, trailing_zeros
+from bench_plugins.kernels.vectors import Vector, full, load, store, to_bits, where
+
+f32, u64 = np.float32, np.uint64
+
+FIRST_LANES, SECOND_LANES = 16, 64  # the maps of each convolution are padded to one vector
 
 
-def spreading(weights: Array) -> Array:
-    """Rearranges a convolution of torch's layout into (channels, size, size, maps), with the rows
-    and columns in the order of the neurons that one input reaches."""
-    return np.ascontiguousarray(weights[:, :, ::-1, ::-1].transpose(1, 2, 3, 0))
+class _Stage(NamedTuple):
+    """The neurons of a convolution and of its pooling. The former are padded to even sides."""
+
+    inputs: Array
+    volts: Array
+    counts: Array
+    pool_volts: Array
+    pool_counts: Array
+    pool_spikes: Array  # for each place, a word with a bit for each map that fired in this step
+
+
+def _new_stage(height: int, width: int, lanes: int) -> _Stage:
+    rows, columns = (height + 1) // 2, (width + 1) // 2
+    inputs, volts, counts = aligned((3, 2 * rows, 2 * columns, lanes), f32)
+    pool_volts, pool_counts = aligned((2, rows, columns, lanes), f32)
+    return _Stage(inputs, volts, counts, pool_volts, pool_counts, np.zeros((rows, columns), u64))
+
+
+def _maps_last(weights: Array, lanes: int) -> Array:
+    """Rearranges weights of torch's layout into (channels, size, size, lanes)."""
+    rows = weights.reshape(len(weights), -1).T
+    return padded_rows(rows, lanes).reshape(*weights.shape[1:], lanes)
+
+
+class Simulation:
+    """Runs images of one shape through two convolutions, whose weights have torch's layout."""
+
+    def __init__(self, first: Array, second: Array, height: int, width: int) -> None:
+        self.weights = _maps_last(first, FIRST_LANES), _maps_last(second, SECOND_LANES)
+        self.maps = len(first), len(second)
+        shrink = first.shape[-1] - 1
+        height, width = height - shrink, width - shrink
+        self.sides = (height, width), (height // 2 - shrink, width // 2 - shrink)
+        self.stages = (
+            _new_stage(*self.sides[0], FIRST_LANES),
+            _new_stage(*self.sides[1], SECOND_LANES),
+        )
+
+    def spike_counts(self, image: Array, steps: int) -> list[Array]:
+        """Shows one image of (channels, height, width) as a constant current for `steps` steps.
+
+        Returns how often each neuron fired in the four layers, each as (maps, height, width).
+        """
+        _run(image, *self.weights, *self.stages, *self.sides[1], steps)
+        layers = []
+        for stage, (height, width), maps in zip(self.stages, self.sides, self.maps, strict=True):
+            layers.append(stage.counts[:height, :width, :maps])
+            layers.append(stage.pool_counts[: height // 2, : width // 2, :maps])
+        return [layer.transpose(2, 0, 1).copy() for layer in layers]
+
+
+@kernel(_nrt=False)  # it allocates nothing, and so need not count references to its many arrays
+def _run(
+    image: Array,
+    first_weights: Array,
+    second_weights: Array,
+    first: _Stage,
+    second: _Stage,
+    height: int,
+    width: int,
+    steps: int,
+) -> None:
+    """`height` and `width` are those of the second convolution's output."""
+    for stage in (first, second):
+        for state in (stage.volts, stage.counts, stage.pool_volts, stage.pool_counts):
+            state.fill(0)
+    _convolve_image(image, first_weights, first.inputs)
+    for _ in range(steps):
+        _step(first)
+        _convolve_spikes(first.pool_spikes, second_weights, second.inputs, height, width)
+        _step(second)
+
+
+@kernel(_nrt=False)
+def _convolve_image(image: Array, weights: Array, result: Array) -> None:
+    channels, size = weights.shape[:2]
+    for y in range(image.shape[1] - size + 1):
+        for x in range(image.shape[2] - size + 1):
+            total = full(f32(0), FIRST_LANES)
+            for i in range(size):
+                for j in range(size):
+                    for channel in range(channels):
+                        weight = load(weights, (channel, i, j, 0), FIRST_LANES)
+                        total = total + image[channel, u64(y + i), u64(x + j)] * weight
+            store(result, (y, x, 0), total)
+
+
+@kernel(_nrt=False)
+def _convolve_spikes(spikes: Array, weights: Array, result: Array, height: int, width: int) -> None:
+    """Sets `result` to the convolution of one step's spikes, by adding the weights of each."""
+    size = weights.shape[1]
+    result.fill(0)
+    for y in range(height + size - 1):
+        for x in range(width + size - 1):
+            word = spikes[y, x]
+            while word:
+                channel = trailing_zeros(word)
+                word &= word - u64(1)
+                for row in range(max(y - size + 1, 0), min(y + 1, height)):
+                    for column in range(max(x - size + 1, 0), min(x + 1, width)):
+                        weight = load(weights, (channel, y - row, x - column, 0), SECOND_LANES)
+                        total = load(result, (row, column, 0), SECOND_LANES)
+                        store(result, (row, column, 0), total + weight)
+
+
+@kernel(_nrt=False)
+def _step(stage: _Stage) -> None:
+    """One step of a convolution's neurons, and of those that average their squares of 2 × 2."""
+    inputs, volts, counts, pool_volts, pool_counts, pool_spikes = stage
+    rows, columns, maps = pool_volts.shape
+    for y in range(rows):
+        for x in range(columns):
+            word = u64(0)
+            for first in range(0, maps, FIRST_LANES):
+                arriving = full(f32(0), FIRST_LANES)
+                for corner in range(4):
+                    place = 2 * y + corner // 2, 2 * x + corner % 2, first
+                    current = load(inputs, place, FIRST_LANES)
+                    arriving = arriving + _fire(volts, counts, place, current)
+                spikes = _fire(pool_volts, pool_counts, (y, x, first), 0.25 * arriving)
+                word |= to_bits(spikes > 0) << u64(first)
+            pool_spikes[y, x] = word
 
 
 @kernel(inline="always")
-def _spread(volts: Array, weights: Array, y: int, x: int, channel: int, amount: float) -> None:
-    """Adds `amount` times the weights of the input at (y, x) to all neurons that it reaches."""
-    height, width, maps = volts.shape
-    size = weights.shape[1]
-    top, left = y - size + 1, x - size + 1
-    for row in range(max(top, 0), min(y + 1, height)):
-        for column in range(max(left, 0), min(x + 1, width)):
-            i, j = np.uint64(row - top), np.uint64(column - left)
-            for each in range(maps):
-                volts[np.uint64(row), np.uint64(column), each] += (
-                    amount * weights[np.uint64(channel), i, j, each]
-                )
-
-
-@kernel()
-def _fire(volts: Array, inputs: Array, spikes: Array, totals: Array) -> None:
-    """One step of a layer. It sets `spikes` to 0 or 1, and adds them to `totals`."""
-    volts, inputs, spikes, totals = volts.ravel(), inputs.ravel(), spikes.ravel(), totals.ravel()
-    for neuron in range(len(volts)):
-        potential = volts[neuron] + inputs[neuron]
-        spike = np.float32(potential >= 1)
-        volts[neuron] = potential - spike
-        spikes[neuron] = spike
-        totals[neuron] += spike
-
-
-@kernel()
-def _average(spikes: Array, means: Array) -> None:
-    """Sets `means` to the mean of each 2 × 2 square. An odd last row or column is left out."""
-    height, width, maps = means.shape
-    for y in range(height):
-        for x in range(width):
-            for each in range(maps):
-                upper = spikes[2 * y, 2 * x, each] + spikes[2 * y, 2 * x + 1, each]
-                lower = spikes[2 * y + 1, 2 * x, each] + spikes[2 * y + 1, 2 * x + 1, each]
-                means[y, x, each] = np.float32(0.25) * (upper + lower)
-
-
-@kernel()
-def _convolve(values: Array, weights: Array, result: Array) -> None:
-    """Sets `result` to the convolution of `values`, at a cost that only non-zero ones add to."""
-    result.fill(0)
-    _, width, channels = values.shape
-    flat = values.ravel()
-    active = np.empty(len(flat) + 1, np.uint32)
-    count = np.uint64(0)
-    for index in range(len(flat)):  # without a branch, which spikes would make unpredictable
-        active[count] = index
-        count += np.uint64(flat[index] != 0)
-    for index in active[:count]:
-        place, channel = divmod(index, np.uint32(channels))
-        y, x = divmod(place, np.uint32(width))
-        _spread(result, weights, int(y), int(x), int(channel), flat[index])
-
-
-@kernel()
-def _layer(height: int, width: int, maps: int) -> tuple[Array, Array, Array, Array]:
-    """A layer at rest: its potentials, inputs, spikes and spike counts."""
-    state = np.zeros((4, height, width, maps), np.float32)
-    return state[0], state[1], state[2], state[3]
-
-
-@kernel()
-def spike_counts(
-    image: Array, first: Array, second: Array, steps: int
-) -> tuple[Array, Array, Array, Array]:
-    """Shows one image of (height, width, channels) as a constant current for `steps` steps.
-
-    `first` and `second` are the convolutions' weights from `spreading`. Returns how often each
-    neuron fired in the four layers: convolution, pooling, convolution and pooling.
-    """
-    shrink = first.shape[1] - 1
-    height, width = image.shape[0] - shrink, image.shape[1] - shrink
-    conv1 = _layer(height, width, first.shape[3])
-    pool1 = _layer(height // 2, width // 2, first.shape[3])
-    height, width = height // 2 - shrink, width // 2 - shrink
-    conv2 = _layer(height, width, second.shape[3])
-    pool2 = _layer(height // 2, width // 2, second.shape[3])
-    inputs, spikes, counts = 1, 2, 3
-
-    _convolve(image, first, conv1[inputs])
-    for _ in range(steps):
-        _fire(*conv1)
-        _average(conv1[spikes], pool1[inputs])
-        _fire(*pool1)
-        _convolve(pool1[spikes], second, conv2[inputs])
-        _fire(*conv2)
-        _average(conv2[spikes], pool2[inputs])
-        _fire(*pool2)
-    return conv1[counts], pool1[counts], conv2[counts], pool2[counts]
+def _fire(volts: Array, counts: Array, place: tuple[int, int, int], current: Vector) -> Vector:
+    """One step of the neurons at one place. Returns 1 for each that fires, and otherwise 0."""
+    potential = load(volts, place, FIRST_LANES) + current
+    spikes = where(potential >= 1, f32(1), f32(0))
+    store(volts, place, potential - spikes)
+    store(counts, place, load(counts, place, FIRST_LANES) + spikes)
+    return spikes

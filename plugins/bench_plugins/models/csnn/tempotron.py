@@ -28,11 +28,10 @@ from bench_core.sdk import (
 )
 from bench_plugins.kernels.simd import padded_rows
 from bench_plugins.models.csnn import membrane
-from bench_plugins.models.csnn.membrane import THRESHOLD, Intervals, Neuron
+from bench_plugins.models.csnn.membrane import LANES, THRESHOLD, Intervals, Neuron
 
 BATCH = 256  # the most samples that are turned into events at a time
 BATCH_SPIKES = 2_000_000  # long recordings come in smaller batches, of about this many spikes
-LANES = 16  # neurons are simulated in multiples of this, so that vector loops have no remainder
 TRACE_POINTS = 400
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import LINE, greater_mask, trailing_zeros
+from bench_plugins.kernels.simd import LINE, trailing_zeros
+from bench_plugins.kernels.vectors import load, to_bits
 
 BATCH = 128  # images for one rewiring
 
@@ -38,7 +39,7 @@ def rewire(wiring: Array, scores: Array, fitness: Array, strides: Array) -> None
             taken[afferent // LINE] |= np.uint64(1) << np.uint64(afferent % LINE)
         weakest = _least(held)
         for word in range(len(taken)):
-            rivals = greater_mask(row, word * LINE, held[weakest]) & ~taken[word]
+            rivals = to_bits(load(row, word * LINE, LINE) > held[weakest]) & ~taken[word]
             while rivals:
                 rival = word * LINE + trailing_zeros(rivals)
                 rivals &= rivals - np.uint64(1)

@@ -11,72 +11,99 @@ import numpy as np
 
 from bench_core.sdk import Array, Events
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import LINE, aligned, greater_mask, padded_rows, trailing_zeros
+from bench_plugins.kernels.simd import aligned, padded_rows, popcount, trailing_zeros
+from bench_plugins.kernels.vectors import Vector, full, load, store, to_bits, where
 
 f32, u64 = np.float32, np.uint64
+
+LANES = 64  # neurons that are simulated together, as one block
 
 
 class Layer:
     """Neurons with the weights (inputs, neurons)."""
 
     def __init__(self, weights: Array, tau_ms: float, refractory_ms: float) -> None:
-        self.size, self.weights = weights.shape[1], padded_rows(weights)
+        inputs, self.size = weights.shape
+        blocks = padded_rows(weights, 2 * LANES).reshape(inputs, -1, LANES).transpose(1, 0, 2)
+        self.blocks = aligned(blocks.shape, f32)  # one block's weights then fit the cache
+        self.blocks[:] = blocks
         self.tau_ms, self.refractory_ms = f32(tau_ms), f32(refractory_ms)
 
     def respond(self, spikes: Events, record: bool = False) -> tuple[Events, Array]:
-        """The layer's spikes, and its last potentials as (samples, neurons).
+        """Returns the layer's spikes, and its last potentials as (samples, neurons).
 
         With `record`, the potentials are those at each input spike, before any reset.
         """
-        gaps = np.diff(spikes.times_ms, prepend=f32(0)).clip(0)  # V is 0 at a sample's first
+        # V is 0 before a sample's first spike, so the gap before that spike does not matter.
+        gaps = np.diff(spikes.times_ms, prepend=f32(0)).clip(0)
         inputs = spikes.starts, spikes.times_ms, spikes.afferents, np.exp(gaps / -self.tau_ms)
-        history = np.empty((len(gaps) if record else 0, self.weights.shape[1]), f32)
-        room = 8 * len(gaps)
-        while True:
-            state = aligned((2, len(spikes), self.weights.shape[1]), f32)
-            starts, times, sources = _run(
-                *inputs, self.weights, self.refractory_ms, *state, history, room
-            )
-            if starts[-1] <= room:
-                volts = (history if record else state[0])[:, : self.size]
-                return Events(starts, times, sources, self.size, spikes.window_ms), volts
-            room = int(starts[-1])
+        width = LANES * len(self.blocks)
+        volts = np.empty((len(spikes), width), f32)
+        history = np.empty((len(gaps) if record else 0, width), f32)
+        firing = _run(*inputs, self.blocks, self.refractory_ms, volts, history)
+        starts, times, sources = _list_spikes(firing, spikes.starts, spikes.times_ms)
+        output = Events(starts, times, sources, self.size, spikes.window_ms)
+        return output, (history if record else volts)[:, : self.size]
 
 
 @kernel(fastmath={"contract"})
 def _run(
     starts: Array,
     times: Array,
-    sources: Array,
+    afferents: Array,
     decays: Array,
-    weights: Array,
+    blocks: Array,
     refractory: np.float32,
     volts: Array,
-    ready: Array,
     history: Array,
-    room: int,
-) -> tuple[Array, Array, Array]:
-    """Counts all the spikes, and lists the first `room`."""
-    width = weights.shape[1]
-    out_starts, count = np.zeros(len(starts), np.int64), 0
-    out_times, out_sources = np.empty(room, f32), np.empty(room, np.int32)
-    for sample in range(len(volts)):
-        v, free = volts[sample], ready[sample]
+) -> Array:
+    """Returns words of (blocks, input spikes), with a bit for each neuron that fires."""
+    firing = np.empty((len(blocks), len(times)), u64)
+    # Each spike must wait for the result of the one before. A second block fills that time.
+    for one in range(0, len(blocks), 2):
+        two = one + 1
+        for sample in range(len(volts)):
+            v1 = v2 = free1 = free2 = full(f32(0), LANES)
+            for event in range(u64(starts[sample]), u64(starts[sample + 1])):
+                now, source, decay = times[event], afferents[event], decays[event]
+                v1 = where(now >= free1, v1 * decay + load(blocks, (one, source, 0), LANES), 0)
+                v2 = where(now >= free2, v2 * decay + load(blocks, (two, source, 0), LANES), 0)
+                if len(history):
+                    store(history, (event, one * LANES), v1)
+                    store(history, (event, two * LANES), v2)
+                firing[one, event], v1, free1 = _fire(v1, free1, now + refractory)
+                firing[two, event], v2, free2 = _fire(v2, free2, now + refractory)
+            store(volts, (sample, one * LANES), v1)
+            store(volts, (sample, two * LANES), v2)
+    return firing
+
+
+@kernel(inline="always")
+def _fire(v: Vector, free_at: Vector, recovery: np.float32) -> tuple[int, Vector, Vector]:
+    """Returns a bit for each neuron that fires, the new potentials, and the new `free_at`."""
+    fired = v > 1
+    return to_bits(fired), where(fired, 0, v), where(fired, recovery, free_at)
+
+
+@kernel()
+def _list_spikes(firing: Array, starts: Array, times: Array) -> tuple[Array, Array, Array]:
+    """Turns the words of `_run` into the starts, times and afferents of `Events`."""
+    total = 0
+    for block in range(len(firing)):
+        for event in range(len(times)):
+            total += popcount(firing[block, event])
+    out_starts, count = np.zeros(len(starts), np.int64), u64(0)
+    out_times, out_sources = np.empty(total + 1, f32), np.empty(total + 1, np.int32)
+    for sample in range(len(starts) - 1):
         for event in range(u64(starts[sample]), u64(starts[sample + 1])):
-            now, source, decay = times[event], u64(sources[event]), decays[event]
-            for j in range(width):
-                weight = weights[source, j]
-                v[j] = v[j] * decay + (weight if now >= free[j] else f32(0))
-            for j in range(width if len(history) else 0):
-                history[event, j] = v[j]
-            for first in range(0, width, LINE):
-                fired = greater_mask(v, first, f32(1))
-                while fired:
-                    n = u64(first + trailing_zeros(fired))
-                    fired &= fired - u64(1)
-                    v[n], free[n] = 0, now + refractory
-                    if count < room:
-                        out_times[count], out_sources[count] = now, n
-                    count += 1
+            now = times[event]
+            for block in range(len(firing)):
+                word = firing[block, event]
+                while True:  # an empty word writes too, because a branch would be unpredictable
+                    out_times[count], out_sources[count] = now, block * LANES + trailing_zeros(word)
+                    count += u64(word != 0)
+                    word &= word - u64(1)
+                    if not word:
+                        break
         out_starts[sample + 1] = count
-    return out_starts, out_times[:count], out_sources[:count]
+    return out_starts, out_times[:total], out_sources[:total]

@@ -24,7 +24,7 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
-from bench_plugins.models.s4nn.dynamics import learn, respond
+from bench_plugins.models.s4nn.dynamics import InputSpikes, learn, new_layer, respond
 
 THRESHOLD = 100.0
 MNIST_INPUTS = 784  # the width at which the hidden neurons have that threshold
@@ -63,8 +63,8 @@ class S4nn:
         spikes = self._spikes(data)
         hidden_weights = HIDDEN_START * rng.random((data.width, self.hidden), np.float32)
         output_weights = OUTPUT_START * rng.random((self.hidden, labels.max() + 1), np.float32)
-        self.weights_ = (hidden_weights, output_weights)
         self.thresholds_ = (THRESHOLD * data.width / MNIST_INPUTS, THRESHOLD)
+        hidden, output = map(new_layer, (hidden_weights, output_weights), self.thresholds_)
 
         repeats = max(math.ceil(self.min_updates / (self.epochs * len(data))), 1)
         for epoch in range(self.epochs):
@@ -74,11 +74,11 @@ class S4nn:
             correct = 0
             for rows in np.array_split(order, len(order) // BATCH + 1):
                 correct += learn(
-                    *spikes,
+                    spikes,
                     labels,
                     rows,
-                    self.weights_,
-                    self.thresholds_,
+                    hidden,
+                    output,
                     self.steps,
                     self.margin,
                     (self.hidden_rate * pace, self.output_rate * pace),
@@ -87,9 +87,10 @@ class S4nn:
                 )
             if epoch + 1 < self.epochs:
                 dead = np.flatnonzero(spike_counts < DEAD_SHARE * len(order))
-                hidden_weights[:, dead] = HIDDEN_START * rng.random((data.width, len(dead)))
+                hidden.weights[:, dead] = HIDDEN_START * rng.random((data.width, len(dead)))
             log(epoch + 1, train_accuracy=correct / len(order))
             progress(epoch + 1, self.epochs)
+        self.weights_ = (hidden.weights.copy(), output.weights.copy())
         if self.predict(data[order[:BATCH]]).tied.mean() > COLLAPSED_SHARE:
             raise UserError(
                 "Training of s4nn collapsed: its output neurons fire together for nearly every "
@@ -143,11 +144,11 @@ class S4nn:
     def _step_of(self, times_ms: Array, window_ms: float) -> Array:
         return np.floor(times_ms * (self.steps / window_ms))
 
-    def _spikes(self, data: Latencies) -> tuple[Array, Array, Array]:
-        """The starts, steps and afferents of the input spikes, each sample's sorted by time."""
+    def _spikes(self, data: Latencies) -> InputSpikes:
         events = concatenate([as_events(batch) for _, batch in data.batches(BATCH)])
         steps = self._step_of(events.times_ms, data.window_ms).clip(max=self.steps)
-        return events.starts, steps.astype(np.int32), events.afferents
+        return InputSpikes(events.starts, steps.astype(np.int32), events.afferents)
 
     def _respond(self, data: Latencies) -> tuple[Array, Array, Array]:
-        return respond(*self._spikes(data), self.weights_, self.thresholds_, self.steps)
+        hidden, output = map(new_layer, self.weights_, self.thresholds_)
+        return respond(self._spikes(data), hidden, output, self.steps)

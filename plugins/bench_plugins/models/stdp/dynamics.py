@@ -25,7 +25,8 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.portable import exp
-from bench_plugins.kernels.simd import aligned, padded
+from bench_plugins.kernels.simd import aligned, padded, popcount
+from bench_plugins.kernels.vectors import Vector, load, store, to_bits, where
 
 f32 = np.float32
 
@@ -38,7 +39,7 @@ THETA_PLUS_MV = 0.05
 PRE_MS, POST1_MS, POST2_MS = 20.0, 20.0, 40.0
 DEPRESSION, POTENTIATION = 1e-4, 1e-2  # η_pre and η_post, as shares of the largest weight
 
-LANES = 16  # slots are simulated in multiples of this, so that vector loops have no remainder
+LANES = 16  # slots that are simulated together
 NEVER = -(2**30)  # the step of a spike that has not happened
 PRE_TRACE = np.exp(-np.arange(1024) * STEP_MS / PRE_MS).astype(f32)  # by age in steps
 POST1_DECAY = f32(math.exp(-STEP_MS / POST1_MS))
@@ -51,7 +52,8 @@ class Input(NamedTuple):
     active: Array  # the inputs whose rate is above 0
     starts: Array  # step t receives the spikes starts[t]:starts[t + 1]
     inputs: Array  # for each spike, its input
-    sources: Array  # and that input's position in `active`
+    sources: Array  # for each spike, its input's position in `active`
+    steps: Array  # for each spike, its step
 
 
 class Awake(NamedTuple):
@@ -78,21 +80,21 @@ def new_slots(inputs: int, neurons: int) -> Awake:
 
 
 @kernel(forceinline=True)
-def _next_v(v: np.float32, g_e: np.float32, g_i: np.float32) -> np.float32:
+def _next_v(v: Vector, g_e: Vector, g_i: Vector) -> Vector:
     """An Euler step of Eq. 1. It stops at E_inh, which it would overshoot under a volley."""
     pull = f32(REST_MV) - v - g_e * v + g_i * (f32(INHIBITORY_MV) - v)
     return max(v + f32(STEP_MS / MEMBRANE_MS) * pull, f32(INHIBITORY_MV))
 
 
 @kernel(forceinline=True)
-def _next_g_e(g_e: np.float32) -> np.float32:
+def _next_g_e(g_e: Vector) -> Vector:
     return g_e * f32(1 - STEP_MS / EXCITATION_MS) + TINY
 
 
 @kernel(forceinline=True)
-def next_g_i(g_i: np.float32, inhibitors: np.int32) -> np.float32:
+def next_g_i(g_i: Vector, inhibitors: Vector) -> Vector:
     """An Euler step of Eq. 2, with the spikes of that many inhibitory neurons."""
-    return g_i * f32(1 - STEP_MS / INHIBITION_MS) + (f32(INHIBITION) * f32(inhibitors) + TINY)
+    return g_i * f32(1 - STEP_MS / INHIBITION_MS) + (f32(INHIBITION) * inhibitors + TINY)
 
 
 @kernel(inline="always")
@@ -118,33 +120,36 @@ def wake(
 
 
 @kernel(inline="always")
-def integrate(awake: Awake, slots: int, step: int, inhibitors: np.int32) -> np.int32:
-    """Eq. 1 and 2. `inhibitors` neurons fired in the last step. Returns how many fire in this."""
-    _, last_spike, _, v, g_e, g_i, post1, thresholds, _ = awake
-    firing, recovered, previous = np.int32(0), np.int32(step - REFRACTORY_STEPS), np.int32(step - 1)
-    for j in range(slots):
-        free, moved = last_spike[j] <= recovered, _next_v(v[j], g_e[j], g_i[j])
-        v[j] = moved if free else f32(REST_MV)
-        firing = np.int32(firing + np.int32(free & (moved > thresholds[j])))
-        g_e[j] = _next_g_e(g_e[j])
-        g_i[j] = next_g_i(g_i[j], np.int32(inhibitors - np.int32(last_spike[j] == previous)))
-        post1[j] = post1[j] * POST1_DECAY if post1[j] > TINY else f32(0)
+def advance(
+    awake: Awake, used: int, spikes: Input, step: int, inhibitors: int, w_max: float, learn: bool
+) -> int:
+    """Eq. 1, 2 and 4 for one step. Returns how many neurons fire in it.
+
+    `inhibitors` is the number of neurons that fired in the step before.
+    """
+    firing = 0
+    for first in range(0, used, LANES):
+        last_spike = load(awake.last_spike, first, LANES)
+        g_e, g_i = load(awake.g_e, first, LANES), load(awake.g_i, first, LANES)
+        moved = _next_v(load(awake.v, first, LANES), g_e, g_i)
+        free = last_spike <= step - REFRACTORY_STEPS
+        firing += popcount(to_bits(free & (moved > load(awake.thresholds, first, LANES))))
+        store(awake.v, first, where(free, moved, REST_MV))
+        others = where(last_spike == step - 1, f32(inhibitors - 1), f32(inhibitors))
+        store(awake.g_i, first, next_g_i(g_i, others))
+        post1 = load(awake.post1, first, LANES)
+        post1 = where(post1 > TINY, post1 * POST1_DECAY, 0)
+        store(awake.post1, first, post1)
+
+        g_e, loss = _next_g_e(g_e), f32(DEPRESSION * w_max) * post1
+        for spike in range(spikes.starts[step], spikes.starts[step + 1]):
+            place = spikes.sources[spike], first
+            weight = load(awake.weights, place, LANES)
+            g_e = g_e + weight
+            if learn:
+                store(awake.weights, place, max(weight - loss, 0))
+        store(awake.g_e, first, g_e)
     return firing
-
-
-@kernel(inline="always")
-def receive(awake: Awake, slots: int, source: int, w_max: float, learn: bool) -> None:
-    """Eq. 4 for one input spike."""
-    g_e, post1, weights = awake.g_e, awake.post1, awake.weights
-    if learn:
-        rate = f32(DEPRESSION * w_max)
-        for j in range(slots):
-            weight = weights[source, j]
-            g_e[j] += weight
-            weights[source, j] = max(weight - rate * post1[j], f32(0))
-    else:
-        for j in range(slots):
-            g_e[j] += weights[source, j]
 
 
 @kernel()

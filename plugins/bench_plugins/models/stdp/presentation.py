@@ -9,17 +9,15 @@ from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.trains import draw_train, room_for
 from bench_plugins.models.stdp.dynamics import (
     BASE_THRESHOLD_MV,
-    LANES,
     NEVER,
     STEP_MS,
     THETA_PLUS_MV,
     Awake,
     Input,
+    advance,
     fire,
-    integrate,
     new_slots,
     next_g_i,
-    receive,
     wake,
 )
 from bench_plugins.models.stdp.screen import (
@@ -113,12 +111,17 @@ def draw_input(rates_hz: Array, boost: float, steps: int, state: Array) -> Input
     times_ms, sources = np.empty(room, f32), np.empty(room, np.int32)
     count = draw_train(active_hz[:width], total_hz, window_ms, state, times_ms, sources)
     starts, steps_per_ms = np.zeros(steps + 1, np.uint32), steps / window_ms
-    for spike in range(count):
-        starts[min(int(times_ms[spike] * steps_per_ms), steps - 1) + 1] += 1
-    for step in range(steps):
-        starts[step + 1] += starts[step]
     positions = sources[:count].view(np.uint32)
-    return Input(active[:width], starts, active[positions], positions)
+    inputs, spike_steps = np.empty_like(positions), np.empty_like(positions)
+    for spike in range(count):
+        spike_steps[spike] = min(int(times_ms[spike] * steps_per_ms), steps - 1)
+    for spike in range(count):
+        inputs[spike] = active[positions[spike]]
+        starts[spike_steps[spike] + np.uint64(1)] = spike + 1
+    end = np.uint32(0)
+    for step in range(steps + 1):  # a step without spikes ends where the one before it does
+        end = starts[step] = max(end, starts[step])
+    return Input(active[:width], starts, inputs, positions, spike_steps)
 
 
 @kernel()
@@ -149,7 +152,8 @@ def _run(
 ) -> int:
     awake, screen = net.awake, net.screen
     put_to_sleep(screen, thresholds)
-    used, suspects, firing = 0, 0, np.int32(0)
+    used = suspects = firing = 0
+    noted = 0  # the input spikes that `last_input` has taken in
     for step in range(len(spikes.starts) - 1):
         if not screened:
             suspects = len(thresholds) - used
@@ -157,22 +161,21 @@ def _run(
             suspects = find_suspects(screen, spikes, shared_g_i, step)
         for number in range(suspects):
             neuron = np.int64(screen.suspects[number]) if screened else number
-            if not screened or might_fire(screen, neuron, shared_g_i, step):
+            if not screened or might_fire(screen, number, shared_g_i, step):
                 wake(awake, used, net.weights[neuron], spikes, shared_g_i, step)
                 awake.neuron[used], awake.thresholds[used] = neuron, thresholds[neuron]
                 screen.limit[neuron] = -np.inf
                 used += 1
 
-        slots = used + -used % LANES
-        shared_g_i[step + 1] = next_g_i(shared_g_i[step], firing)
-        firing = integrate(awake, slots, step, firing)
+        shared_g_i[step + 1] = next_g_i(shared_g_i[step], f32(firing))
+        firing = advance(awake, used, spikes, step, firing, net.w_max, learn)
         if len(volts):
             for neuron in range(used):
                 volts[step, neuron] = awake.v[neuron]
-        for spike in range(spikes.starts[step], spikes.starts[step + 1]):
-            last_input[spikes.sources[spike]] = step
-            receive(awake, slots, spikes.sources[spike], net.w_max, learn)
         if firing:
+            for spike in range(noted, spikes.starts[step + 1]):
+                last_input[spikes.sources[spike]] = spikes.steps[spike]
+            noted = spikes.starts[step + 1]
             fire(awake, used, step, last_input, net.w_max, learn)
     return used
 

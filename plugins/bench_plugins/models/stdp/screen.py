@@ -27,13 +27,14 @@ import numpy as np
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import LINE, aligned, greater_mask, padded, trailing_zeros
+from bench_plugins.kernels.simd import aligned, padded, trailing_zeros
+from bench_plugins.kernels.vectors import convert, full, load, store, to_bits
 from bench_plugins.models.stdp.dynamics import INHIBITORY_MV, MEMBRANE_MS, REST_MV, STEP_MS, Input
 
 f32, u16, u32, u64 = np.float32, np.uint16, np.uint32, np.uint64
 
-STRETCH = 4  # steps, as in `_bound_depth`. With more, many neurons would be woken in vain
-_ROWS = STRETCH + 1
+STRETCH = 4  # steps. With more, many neurons would be woken in vain
+_LANES = 64  # neurons that are screened together
 _TOP_LEVEL = 255
 MAX_SPIKES_IN_A_STEP = 2**15 // _TOP_LEVEL  # with more, g_e could outgrow its 16 bits
 _K = STEP_MS / MEMBRANE_MS
@@ -45,23 +46,26 @@ _MIN_DEPTH_MV = 1.0  # the bounds need a positive depth, whatever the threshold
 class Screen(NamedTuple):
     """Bounds for the sleeping neurons. Rows are padded to whole vectors."""
 
-    levels: Array  # (inputs + 1, neurons): the weights in bytes, and a last row of zeros
+    levels: Array  # (inputs, neurons): the weights, rounded up to bytes
     share: Array  # by how much one level of G lowers x
-    g_e: Array  # in levels. Step t has the row t % _ROWS
+    g_e: Array  # in levels, at the start of the next stretch
+    history: Array  # (STRETCH, _LANES): working memory for g_e at each step of a stretch
     depth: Array  # D_start
     kept: Array  # x of the whole stretch
     limit: Array  # the depth of the threshold, or -inf if the neuron is awake or padding
-    danger: Array  # positive for a suspect
     suspects: Array
+    totals: Array  # (suspects, STRETCH): G in levels, up to each step of this stretch
 
 
 def new_screen(weights: Array) -> Screen:
     """A screen for the weights (neurons, inputs)."""
     neurons, inputs = weights.shape
-    size = padded(neurons)
-    levels, g_e = aligned((inputs + 1, size), np.uint8), aligned((_ROWS, size), u16)
-    share, depth, kept, limit, danger = aligned((5, size), f32)
-    screen = Screen(levels, share, g_e, depth, kept, limit, danger, np.zeros(size, u32))
+    size = padded(neurons, _LANES)
+    levels, g_e = aligned((inputs, size), np.uint8), aligned((size,), u16)
+    history = aligned((STRETCH, _LANES), u16)
+    share, depth, kept, limit = aligned((4, size), f32)
+    suspects, totals = np.zeros(size, u32), np.zeros((size, STRETCH), u32)
+    screen = Screen(levels, share, g_e, history, depth, kept, limit, suspects, totals)
     _round_all_up(screen, weights)
     return screen
 
@@ -90,7 +94,7 @@ def round_up(screen: Screen, neuron: int, weights: Array) -> None:
 def put_to_sleep(screen: Screen, thresholds: Array) -> None:
     """Starts all neurons at rest."""
     for j in range(len(screen.limit)):
-        screen.g_e[0, j] = 0
+        screen.g_e[j] = 0
         screen.depth[j], screen.kept[j], screen.limit[j] = -REST_MV, 1, -np.inf
     for j in range(len(thresholds)):
         screen.limit[j] = max(-thresholds[j], _MIN_DEPTH_MV) + _DEPTH_MARGIN_MV
@@ -98,28 +102,48 @@ def put_to_sleep(screen: Screen, thresholds: Array) -> None:
 
 @kernel(inline="always")
 def find_suspects(screen: Screen, spikes: Input, shared_g_i: Array, first: int) -> int:
-    """Starts the stretch at the step `first`. Fills `screen.suspects`, and returns their number."""
-    for step in range(first, min(first + STRETCH, len(spikes.starts) - 1)):
-        _bound_excitation(screen.levels, screen.g_e, spikes.starts, spikes.inputs, step)
-    _bound_depth(screen, shared_g_i, first)
-    count = 0
-    for word in range(0, len(screen.danger), LINE):
-        found = greater_mask(screen.danger, word, f32(0))
+    """Starts the stretch at the step `first`. Fills `screen.suspects`, and returns their number.
+
+    It closes the last stretch by (A), whose inhibition is now known, and applies (B) to this one.
+    """
+    levels, share, carried, history, depth, kept, limit, suspects, totals = screen
+    slope, offset = _line(shared_g_i, max(first - STRETCH, 0), first)
+    first_slope, first_offset = _line(shared_g_i, first, first + 1)
+    steps, count = min(STRETCH, len(spikes.starts) - 1 - first), 0
+    for j in range(0, len(depth), _LANES):
+        g_e, total = load(carried, j, _LANES), full(u32(0), _LANES)
+        for step in range(steps):
+            store(history, (step, 0), g_e)
+            total = total + convert(g_e, u32)
+            g_e = (g_e + 1) >> 1  # Eq. 2, rounded up
+            now = u64(first + step)
+            for spike in range(spikes.starts[now], spikes.starts[now + u64(1)]):
+                g_e = g_e + convert(load(levels, (spikes.inputs[spike], j), _LANES), u16)
+        store(carried, j, g_e)
+
+        start = (slope * load(depth, j, _LANES) + offset) * load(kept, j, _LANES) - _DEPTH_MARGIN_MV
+        x = max(1 - load(share, j, _LANES) * convert(total, f32), 0)
+        store(depth, j, start)
+        store(kept, j, x)
+        least = min(first_slope * start + first_offset, -REST_MV) * x
+        found = to_bits(least < load(limit, j, _LANES))
         while found:
-            screen.suspects[count] = word + trailing_zeros(found)
+            lane = trailing_zeros(found)
             found &= found - u64(1)
+            suspects[count], so_far = j + lane, 0
+            for step in range(STRETCH):
+                so_far += history[step, lane]
+                totals[count, step] = so_far
             count += 1
     return count
 
 
 @kernel(inline="always")
-def might_fire(screen: Screen, neuron: int, shared_g_i: Array, step: int) -> bool:
-    """Whether (A) leaves it open that a sleeping neuron fires in this step."""
-    first, total = step - step % STRETCH, 0
-    for past in range(first, step + 1):
-        total += screen.g_e[past % _ROWS, neuron]
+def might_fire(screen: Screen, number: int, shared_g_i: Array, step: int) -> bool:
+    """Whether (A) leaves it open that the suspect with this number fires in this step."""
+    neuron, first = screen.suspects[number], step - step % STRETCH
     slope, offset = _line(shared_g_i, first, step + 1)
-    x = 1 - screen.share[neuron] * total
+    x = 1 - screen.share[neuron] * screen.totals[number, step - first]
     return (slope * screen.depth[neuron] + offset) * x < screen.limit[neuron]
 
 
@@ -132,46 +156,3 @@ def _line(shared_g_i: Array, first: int, end: int) -> tuple:
         leak = 1 - _K * (1 + g_i)
         slope, offset = slope * leak, offset * leak - _K * (REST_MV + g_i * INHIBITORY_MV)
     return f32(slope), f32(offset)
-
-
-@kernel(inline="always")
-def _bound_excitation(levels: Array, g_e: Array, starts: Array, inputs: Array, step: int) -> None:
-    """Eq. 2 and 4 in levels: g_e halves, and then takes the step's input."""
-    zeros = len(levels) - 1
-    before, after = g_e[step % _ROWS], g_e[(step + 1) % _ROWS]
-    spike, end = np.int64(starts[step]), np.int64(starts[step + 1])
-    a, b, c, d = _four_inputs(inputs, spike, end, zeros)
-    for j in range(len(after)):
-        arriving = u16(levels[a, j] + levels[b, j] + levels[c, j] + levels[d, j])
-        after[j] = u16(u16(before[j] + u16(1)) >> u16(1)) + arriving
-    for more in range(spike + 4, end, 4):
-        a, b, c, d = _four_inputs(inputs, more, end, zeros)
-        for j in range(len(after)):
-            after[j] += u16(levels[a, j] + levels[b, j] + levels[c, j] + levels[d, j])
-
-
-@kernel(inline="always")
-def _bound_depth(screen: Screen, shared_g_i: Array, first: int) -> None:
-    """Closes the last stretch by (A), now that its inhibition is known. Applies (B) to this one."""
-    _, share, g_e, depth, kept, limit, danger, _ = screen
-    slope, offset = _line(shared_g_i, max(first - STRETCH, 0), first)
-    first_slope, first_offset = _line(shared_g_i, first, first + 1)
-    a, b = g_e[first % _ROWS], g_e[(first + 1) % _ROWS]
-    c, d = g_e[(first + 2) % _ROWS], g_e[(first + 3) % _ROWS]
-    for j in range(len(depth)):
-        total = np.int32(a[j] + b[j] + c[j] + d[j])
-        start = (slope * depth[j] + offset) * kept[j] - f32(_DEPTH_MARGIN_MV)
-        x = max(f32(1) - share[j] * f32(total), f32(0))
-        least = min(first_slope * start + first_offset, f32(-REST_MV)) * x
-        depth[j], kept[j], danger[j] = start, x, limit[j] - least
-
-
-@kernel(inline="always")
-def _four_inputs(inputs: Array, first: int, end: int, zeros: int) -> tuple:
-    """The inputs of four spikes. Those from `end` on are replaced by the row of zeros."""
-    return (
-        u32(inputs[first] if first < end else zeros),
-        u32(inputs[first + 1] if first + 1 < end else zeros),
-        u32(inputs[first + 2] if first + 2 < end else zeros),
-        u32(inputs[first + 3] if first + 3 < end else zeros),
-    )

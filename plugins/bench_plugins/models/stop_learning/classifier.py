@@ -27,7 +27,7 @@ from bench_core.sdk import (
 )
 from bench_plugins.kernels.simd import padded_rows
 from bench_plugins.kernels.trains import poisson_trains
-from bench_plugins.models.stop_learning.neurons import respond
+from bench_plugins.models.stop_learning.neurons import Layer
 from bench_plugins.models.stop_learning.rule import BATCH, FULL, Rule, learn, pack
 
 INITIAL_SPREAD = 0.15
@@ -135,21 +135,20 @@ class StopLearning:
     def trace(self, data: Rates) -> Trace:
         """The most active neuron of each pool, at the start and after each input spike."""
         spikes = poisson_trains(data[:1], self.seed)
-        counts, volts = respond(spikes, *self._neurons(), record=True)
+        counts, volts = self._layer().respond(spikes, record=True)
         pools = counts.reshape(-1, self.pool)
         shown = pools.argmax(axis=1) + self.pool * np.arange(len(pools))
         volts = np.pad(volts.T[shown], ((0, 0), (1, 0)))
         return Trace(np.append(0, spikes.times_ms), volts, self.spike_threshold)
 
-    def _neurons(self) -> tuple[Array, float, float]:
-        weights = np.ascontiguousarray(self.synapses_.T - self.inhibition, np.float32)
-        return weights, self.leak_per_ms_, self.spike_threshold
+    def _layer(self) -> Layer:
+        return Layer(self.synapses_, self.inhibition, self.leak_per_ms_, self.spike_threshold)
 
     def _respond(self, data: Rates) -> tuple[Array, Array]:
-        neurons = self._neurons()
+        layer = self._layer()
         counts, volts = np.zeros((2, len(data), len(self.synapses_)))
         for rows, batch in data.batches(TEST_BATCH):
             spikes = poisson_trains(batch, self.seed)
-            counts[rows], volts[rows] = respond(spikes, *neurons)
+            counts[rows], volts[rows] = layer.respond(spikes)
             progress(rows.stop, len(data))
         return counts, volts

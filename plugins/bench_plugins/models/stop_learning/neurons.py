@@ -9,51 +9,73 @@ import numpy as np
 
 from bench_core.sdk import Array, Events
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import aligned, padded_rows
+from bench_plugins.kernels.simd import padded
+from bench_plugins.kernels.vectors import from_bits, full, load, store, to_bits, where
 
 f32, u64 = np.float32, np.uint64
 
+LANES = 64  # neurons that are simulated together, with one bit of a word for each synapse
 
-def respond(
-    spikes: Events, weights: Array, leak_per_ms: float, threshold: float, record: bool = False
-) -> tuple[Array, Array]:
-    """Spike counts and last potentials, as (samples, neurons), for (inputs, neurons) weights.
 
-    With `record`, the potentials are those at each input spike, before any reset.
+class Layer:
+    """Neurons whose weight is 1 − g at a potentiated synapse, and −g at any other.
+
+    Args:
+        synapses: Which synapses are potentiated, as (neurons, inputs).
+        inhibition: g.
+        leak_per_ms: λ.
+        threshold: V_θ.
     """
-    size, weights = weights.shape[1], padded_rows(weights, multiple=16)
-    counts, volts = aligned((2, len(spikes), weights.shape[1]), f32)
-    history = np.empty((len(spikes.times_ms) if record else 0, weights.shape[1]), f32)
-    given = spikes.starts, spikes.times_ms, spikes.afferents
-    _run(*given, weights, f32(leak_per_ms), f32(threshold), counts, volts, history)
-    return counts[:, :size], (history if record else volts)[:, :size]
+
+    def __init__(
+        self, synapses: Array, inhibition: float, leak_per_ms: float, threshold: float
+    ) -> None:
+        self.size, inputs = synapses.shape
+        bits = np.zeros((inputs, padded(self.size, LANES)), bool)
+        bits[:, : self.size] = synapses.T
+        self.words = np.packbits(bits, axis=1, bitorder="little").view("<u8").T.copy()
+        self.constants = f32(1 - inhibition), f32(-inhibition), f32(leak_per_ms), f32(threshold)
+
+    def respond(self, spikes: Events, record: bool = False) -> tuple[Array, Array]:
+        """Returns the spike counts and the last potentials, each as (samples, neurons).
+
+        With `record`, the potentials are those at each input spike, before any reset.
+        """
+        width = LANES * len(self.words)
+        counts, volts = np.zeros((2, len(spikes), width), f32)
+        history = np.empty((len(spikes.times_ms) if record else 0, width), f32)
+        inputs = spikes.starts, spikes.times_ms, spikes.afferents
+        _run(*inputs, self.words, self.constants, counts, volts, history)
+        return counts[:, : self.size], (history if record else volts)[:, : self.size]
 
 
 @kernel()
 def _run(
     starts: Array,
     times: Array,
-    sources: Array,
-    weights: Array,
-    leak: np.float32,
-    threshold: np.float32,
+    afferents: Array,
+    words: Array,
+    constants: tuple[np.float32, ...],
     counts: Array,
     volts: Array,
     history: Array,
 ) -> None:
+    high, low, leak, threshold = constants
     for sample in range(len(volts)):
-        last = f32(0)
-        for event in range(u64(starts[sample]), u64(starts[sample + 1])):
-            source, lost = u64(sources[event]), leak * (times[event] - last)
-            last = times[event]
-            for n in range(history.shape[1] if len(history) else 0):
-                history[event, n] = _step(volts[sample, n], lost, weights[source, n])
-            for n in range(volts.shape[1]):
-                v, count = _step(volts[sample, n], lost, weights[source, n]), counts[sample, n]
-                counts[sample, n] = count + f32(1) if v >= threshold else count
-                volts[sample, n] = f32(0) if v >= threshold else v
-
-
-@kernel(inline="always")
-def _step(v: np.float32, lost: np.float32, weight: np.float32) -> np.float32:
-    return max(v + (weight - lost), max(weight, f32(0)))
+        for block in range(len(words)):
+            first = block * LANES
+            v, last = full(f32(0), LANES), f32(0)
+            for event in range(u64(starts[sample]), u64(starts[sample + 1])):
+                lost, last = leak * (times[event] - last), times[event]
+                potentiated = from_bits(words[block, u64(afferents[event])])
+                v = max(
+                    v + where(potentiated, high - lost, low - lost), where(potentiated, high, 0)
+                )
+                if len(history):
+                    store(history, (event, first), v)
+                fired = v >= threshold
+                if to_bits(fired):
+                    count = load(counts, (sample, first), LANES)
+                    store(counts, (sample, first), where(fired, count + 1, count))
+                    v = where(fired, 0, v)
+            store(volts, (sample, first), v)

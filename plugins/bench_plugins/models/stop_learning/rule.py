@@ -11,7 +11,8 @@ import numpy as np
 from bench_core.sdk import Array, Rates
 from bench_plugins.kernels.draws import bits, uniform
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import LINE, aligned, greater_mask, padded, popcount
+from bench_plugins.kernels.simd import LINE, aligned, padded, popcount
+from bench_plugins.kernels.vectors import load, to_bits
 
 FULL = 255  # the byte that stands for an activity of 1
 BATCH = 256
@@ -146,4 +147,4 @@ def _jumped(x: np.float32, s: np.uint8, q: float, jump: np.float32, draw: np.uin
 def _read(hidden: Array, n: int, synapses: Array) -> None:
     """Sets neuron n's J from its X."""
     for word in range(len(synapses)):
-        synapses[word, n] = greater_mask(hidden[n], word * LINE, f32(0.5))
+        synapses[word, n] = to_bits(load(hidden, (n, word * LINE), LINE) > 0.5)
