@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from bench_core.model.fitted import FittedModel
 
 __all__ = ["FittedModel", "check", "load", "load_model", "load_predictions", "run"]
-_HOMES = {"check": "contract", "FittedModel": "model.fitted"}
+_MODULES = {"check": "contract", "FittedModel": "model.fitted"}
 
 
 def __getattr__(name: str) -> Any:  # imported on first use, to keep commands and workers light
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'api')}"), name)

@@ -1,7 +1,7 @@
-"""The Python API."""
+"""The Python API. Users call it as `bench_core.run`, `bench_core.load` and so on."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +9,12 @@ from bench_core.errors import UserError, printable, unknown
 from bench_core.report.tables.rows import read_cells, rows
 from bench_core.store.collect import collect
 from bench_core.store.folder import Store
-from bench_core.store.lookup import latest_run, matching, one_fit
+from bench_core.store.lookup import Wanted, latest_run, matching, one_fit
 from bench_core.store.paths import model_path
 from bench_core.store.reference import reference_folder
 from bench_core.store.results import Results, RunInfo
 from bench_core.store.runs import PlannedCell, Run
-from bench_core.store.staleness import at_odds, outdated, records_of
+from bench_core.store.staleness import inconsistent_records, outdated, records_of
 from bench_core.suite.load import suite_name
 
 if TYPE_CHECKING:
@@ -36,73 +36,98 @@ def run(
     Parameters
     ----------
     suite
-        A registered suite or a TOML file. Without one, the options alone lay out the grid.
+        A registered suite or a TOML file. Without one, the other options define the grid.
     results, reports
-        The folder for the results, and one for reports if you want them written.
+        The results folder and the reports folder. Reports are written only if you name a folder.
     progress
-        Whether to show what is read and reused, and progress bars, on standard error.
+        Whether to show progress bars and a summary of the run on standard error.
     models, add_models
-        Models in place of the suite's, or beside them. Each is a name, ``"file.py:Class"``, a
-        class or an unfitted object.
+        `models` replaces the suite's models, and `add_models` adds to them. Each model is a
+        registered name, ``"file.py:Class"``, a class or an unfitted object.
     data
         A registered name, a path, or the data itself: ``(X, y)``, or any indexable data set of
-        pairs, such as torch's and Tonic's.
+        pairs of a sample and its label, such as those of torch and Tonic.
     read
         Options for the data's reader, such as ``{"label_column": "digit"}``.
     train, test
         The training and test sets, such as ``["basic", "noise@0.2"]``.
     sizes, seeds, first_seed
-        The numbers of training samples (or ``"all"``), the number of repeats, and the first seed.
+        The numbers of training samples (or ``"all"``), the number of seeds, and the first seed.
     set, select
-        Values for parameters, by name. A list is a sweep, and with `select` each cell chooses its
-        value on validation samples.
+        `set` gives values for parameters, as in ``{"Net.hidden": [100, 400]}``. A list is a sweep.
+        With `select`, each fit uses the value that does best on validation samples.
     allow_overlap
-        Whether to give a figure where many test samples are training samples too.
+        Whether to report a result even if many test samples also occur in the training split.
     plugins
         Python files with hook implementations.
-    download, force
-        Whether to fetch missing data sets, and whether to compute finished cells again.
-    device, threads, jobs, timeout_s
-        ``"cpu"`` or ``"cuda"``, the threads of each fit, the number of workers, and the seconds
-        allowed for one fit and its tests.
-    executor, scheduler, slurm, detach
-        ``"local"``, ``"slurm"`` or ``"dask"``, Dask's address, SLURM's resources as a dict, and
-        whether to return once SLURM has the jobs.
+    download
+        Whether to download missing data sets.
+    force
+        Whether to compute finished cells again.
+    device
+        Where torch stages run: ``"cpu"`` or ``"cuda"``.
+    jobs, threads
+        The number of worker processes, and the number of threads for each fit. By default there is
+        one worker per core, with one thread.
+    timeout_s
+        The time limit in seconds for one fit and its tests.
+    executor
+        Where the workers run: ``"local"``, ``"slurm"`` or ``"dask"``.
+    scheduler
+        The address of a Dask scheduler. Without it, a local one is started.
+    slurm, detach
+        The resources of a SLURM job, as in ``{"minutes": 60}``, and whether to return as soon as
+        the jobs are submitted.
     debug
-        Whether to run in this process, where an exception reaches you. Nothing is stored.
+        Whether to run in this process, so that a model's exception reaches you. Nothing is stored.
 
     Returns
     -------
     pandas.DataFrame
         A row for each cell, with the columns of the CSV report. A cell that fails has the status
-        "failed" and a reason. Only bad input raises, as `bench_core.errors.UserError`.
+        "failed" and a reason.
+
+    Raises
+    ------
+    bench_core.errors.UserError
+        If a name, an option or a file is faulty.
 
     Examples
     --------
-    >>> frame = bench_core.run(models=[Net, "csnn"], data=(X, y), sizes=[500], seeds=3)
-    >>> frame.groupby("model").accuracy.mean()
+    >>> frame = bench_core.run(models=["logistic"], data="mnist-5k", sizes=[100, 500], seeds=2)
+    >>> frame[["train_size", "seed", "status"]]
+       train_size  seed status
+    0         100     0     ok
+    1         100     1     ok
+    2         500     0     ok
+    3         500     1     ok
     """
     from dataclasses import fields
 
     from bench_core.display import Display
     from bench_core.execute.options import Execution
     from bench_core.report.writing import check_reports_folder, write_reports
-    from bench_core.session import prepared
+    from bench_core.session import open_session
     from bench_core.suite.request import Request
+    from bench_core.summary import closing_lines, opening_lines
 
-    of_execution = {field.name for field in fields(Execution)}
-    valid = of_execution | {field.name for field in fields(Request)}
+    execution_options = {field.name for field in fields(Execution)}
+    valid = execution_options | {field.name for field in fields(Request)}
     if wrong := sorted(options.keys() - valid):
         raise unknown("option", wrong[0], valid)
     options = {name: value for name, value in options.items() if value is not None}
-    execution = Execution(**{name: options.pop(name) for name in of_execution & options.keys()})
-    with prepared(Request(suite=suite, **options), execution, results) as session:
+    execution = Execution(
+        **{name: options.pop(name) for name in execution_options & options.keys()}
+    )
+    with open_session(Request(suite=suite, **options), execution, results) as session:
         if reports is not None:
             check_reports_folder(reports)
         if progress:
-            print(printable("\n".join(session.opening_lines())), file=sys.stderr)
+            print(printable("\n".join(opening_lines(session))), file=sys.stderr)
         with Display(len(session.pending.keys), progress and not execution.debug) as display:
             found = session.execute(display.update)
+        if progress and not (execution.debug or execution.detach):
+            print(printable("\n".join(closing_lines(session, found))), file=sys.stderr)
         if reports is not None:
             write_reports(found, reports, catalog=session.plan.catalog)
     return _frame(found)
@@ -111,7 +136,7 @@ def run(
 def load(
     suite: str | Path, *, results: str | Path = "results", reference: bool = False
 ) -> "pd.DataFrame":
-    """Gives the rows of a suite's latest run, as `run` did, without running anything.
+    """Returns the rows of a suite's latest run, as `run` did, without running anything.
 
     Parameters
     ----------
@@ -120,11 +145,14 @@ def load(
     results
         The results folder.
     reference
-        Whether to take the results that come with Spikegrid instead.
+        Whether to load the results that come with Spikegrid instead.
 
     Examples
     --------
-    >>> bench_core.load("table1", reference=True).groupby("model").accuracy.mean()
+    >>> frame = bench_core.load("table1", reference=True)
+    >>> means = frame.groupby("model").accuracy.mean()
+    >>> "csnn" in means
+    True
     """
     return _frame(stored_results(suite, results, reference))
 
@@ -139,14 +167,15 @@ def load_model(
     results: str | Path = "results",
     device: str = "cpu",
 ) -> "FittedModel":
-    """Gives back a model that a suite's latest run has fitted.
+    """Returns a model that a suite's latest run has fitted.
 
     Parameters
     ----------
     suite
         The suite's name or file.
     model, train, size, seed
-        Which fit. Give only those that tell the fits apart: otherwise the error lists the choices.
+        These choose the fit. Give only those in which the run's fits differ. If more are needed,
+        the error lists the choices.
     results
         The results folder.
     device
@@ -154,14 +183,16 @@ def load_model(
 
     Examples
     --------
-    >>> model = bench_core.load_model("table1", model="csnn", train="basic", size=1000, seed=0)
-    >>> model.predict(images)
-    array([7, 2, 1])
+    >>> frame = bench_core.run(models=["logistic"], data="mnist-5k", sizes=[100, 500], seeds=2)
+    >>> model = bench_core.load_model(size=500, seed=0)
+    >>> images = np.zeros((3, 28, 28), np.uint8)
+    >>> model.predict(images).shape
+    (3,)
     """
     from bench_core.model.fitted import FittedModel
 
     store = Store(results)
-    wanted = {"model": model, "train": train, "size": size, "seed": seed}
+    wanted: Wanted = {"model": model, "train": train, "size": size, "seed": seed}
     found, cells = _finished(suite, store, wanted)
     cell = one_fit(found, cells)
     record = store.record(cell.key)
@@ -169,15 +200,16 @@ def load_model(
     if not path.is_file():
         raise UserError(
             f"{store.folder} does not hold the fitted {cell.model}. It could not be stored, "
-            "gave way to newer ones (see BENCH_MODELS_GB), or is from Spikegrid 0.2. "
-            "Run it with --force."
+            "was deleted to make room (see BENCH_MODELS_GB), or is from Spikegrid 0.2. "
+            "Run it again with --force."
         )
     fitted = FittedModel.load(path, device)
+    # Models that differ only in test-time parameters share one stored fit.
     at_test = next(info.at_test for info in found.info.models if info.label == cell.model)
-    values = [
-        {name: at_test.get(f"{each.name}.{name}", own) for name, own in each.stage.at_test.items()}
-        for each in fitted.stages
-    ]
+    values = []
+    for live in fitted.stages:
+        stored = live.stage.at_test
+        values.append({name: at_test.get(f"{live.name}.{name}", stored[name]) for name in stored})
     return fitted.set_at_test(values)
 
 
@@ -191,14 +223,14 @@ def load_predictions(
     seed: int | None = None,
     results: str | Path = "results",
 ) -> "pd.DataFrame":
-    """Gives the predictions of a suite's latest run, with a row for each test sample of each cell.
+    """Returns the predictions of a suite's latest run, with a row per test sample and cell.
 
     Parameters
     ----------
     suite
         The suite's name or file.
     model, train, test, size, seed
-        Keeps only the cells with these values.
+        If given, only the cells with these values are returned.
     results
         The results folder.
 
@@ -211,13 +243,16 @@ def load_predictions(
 
     Examples
     --------
-    >>> rows = bench_core.load_predictions("table1", model="csnn", size=1000)
-    >>> rows[~rows.correct].groupby("label").size()
+    >>> frame = bench_core.run(models=["logistic"], data="mnist-5k", sizes=[100, 500], seeds=2)
+    >>> rows = bench_core.load_predictions(size=500, seed=0)
+    >>> errors_per_class = rows[~rows.correct].groupby("label").size()
+    >>> len(errors_per_class)
+    10
     """
     import pandas as pd
 
     store = Store(results)
-    wanted = {"model": model, "train": train, "test": test, "size": size, "seed": seed}
+    wanted: Wanted = {"model": model, "train": train, "test": test, "size": size, "seed": seed}
     found, cells = _finished(suite, store, wanted)
     classes = {each.name: each.classes for each in found.info.sets}
     frames = [pd.DataFrame(_predictions(cell, classes[cell.test_set], store)) for cell in cells]
@@ -243,21 +278,21 @@ def _predictions(cell: PlannedCell, classes: Sequence[str], store: Store) -> dic
     return columns
 
 
-def _finished(
-    suite: str | Path, store: Store, wanted: Mapping[str, Any]
-) -> tuple[Run, list[PlannedCell]]:
-    """The latest run, and those of its cells that have a figure and match."""
+def _finished(suite: str | Path, store: Store, wanted: Wanted) -> tuple[Run, list[PlannedCell]]:
+    """Returns the latest run, and its cells that have a result and the `wanted` values."""
     found = latest_run(suite, store)
     records = records_of(found, store)
-    sound = records.keys() - at_odds(found, records).keys()
-    cells = [cell for cell in found.cells if cell.key in sound and not records[cell.key].skipped]
+    consistent = records.keys() - inconsistent_records(found, records).keys()
+    cells = [
+        cell for cell in found.cells if cell.key in consistent and not records[cell.key].skipped
+    ]
     if not cells:
         raise UserError(f"The latest run of {found.info.suite} has no finished cell.")
-    return found, matching(found, cells, dict(wanted))
+    return found, matching(found, cells, wanted)
 
 
 def stored_results(suite: str | Path, results: str | Path, reference: bool = False) -> Results:
-    """A suite's latest run in a results folder, or its reference results. No plugin runs."""
+    """Returns a suite's latest results, or its reference results. No plugin's code runs."""
     if reference:
         name, folder = suite_name(str(suite)), reference_folder()
         if name not in (known := [path.stem for path in folder.glob("*.csv")]):

@@ -14,7 +14,7 @@ LOG_EVERY_S = 20
 
 
 class Display:
-    """Live bars on a terminal or in a notebook, and an occasional line in a log."""
+    """Draws progress bars on a terminal or in a notebook. A log file gets occasional lines."""
 
     def __init__(self, cells: int, shown: bool = True) -> None:
         self.console = Console(stderr=True, quiet=not (shown and cells))
@@ -44,6 +44,7 @@ class Display:
             self.bars.update(self.overall, completed=self.done, description=self._summary())
         elif self.live:
             if event.slot not in self.slots:
+                # rich would stop the clock of a bar that is full, but another step may follow.
                 self.slots[event.slot] = self.bars.add_task("", total=1.001)
             bar = self.slots[event.slot]
             if not event.text:

@@ -6,7 +6,7 @@ import io
 import logging
 import sys
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -35,8 +35,28 @@ app.add_typer(data.app, name="data")
 logging.getLogger("spikegrid").addHandler(Warnings())
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib import metadata
+
+        print(f"Spikegrid {metadata.version('spikegrid')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Declares the options that come before a command."""
+
+
 def refuse_repeated_options(words: list[str]) -> None:
-    """The parser would keep the last value of an option that takes one, and drop the others."""
+    """Raises `UserError` for a repeated option of which typer would keep only the last value."""
     command: Any = typer.main.get_command(app)
     while words and words[0] in getattr(command, "commands", ()):
         command, words = command.commands[words[0]], words[1:]
@@ -51,8 +71,10 @@ def refuse_repeated_options(words: list[str]) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(1_000_000)  # plans and tables are many small objects without cycles
-    atexit.register(gc.freeze)  # nor need Python search them at its exit
+    # Plans and tables are many small objects without cycles. Searching them for garbage would only
+    # cost time, during the command and at its exit.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

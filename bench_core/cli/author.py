@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
-from bench_core.cli.output import Plugins, ReadOptions, Settings
+from bench_core.cli.options import Plugins, ReadOptions, Settings, option
 from bench_core.errors import printable
 
 
@@ -13,13 +13,16 @@ def check(
     name: Annotated[str, Argument(help="A model or stage: a name, module:Class or file.py:Class.")],
     data: Annotated[
         str | None,
-        Option("--data", metavar="D", help="The data to try it on. Default: mnist-5k or randman."),
+        option("--data", "D", "The data to try it on. Default: mnist-5k or randman."),
     ] = None,
     read: ReadOptions = None,
     settings: Settings = None,
     plugin: Plugins = None,
 ) -> None:
-    """Test a model or a stage against the contract. The exit status is 1 if it fails."""
+    """Check that a model or a stage works as Spikegrid needs.
+
+    The exit status is 1 if a check fails.
+    """
     from bench_core.contract import examine
     from bench_core.suite.request import parse_options, parse_settings
 
@@ -37,7 +40,7 @@ def new(
         str, Argument(help="The model's name, such as my-net, or a path ending in it.")
     ],
 ) -> None:
-    """Write an installable plugin package with a model and a passing test."""
+    """Write an installable plugin package with a model and a test."""
     import shlex
 
     from bench_core.scaffold import write_package

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from bench_core.cli.output import Plugins, print_table
+from bench_core.cli.options import Plugins
+from bench_core.cli.output import print_table
 from bench_core.errors import unknown
 
 if TYPE_CHECKING:
@@ -17,9 +18,7 @@ if TYPE_CHECKING:
 def list_entries(
     kind: Annotated[
         str | None,
-        Argument(
-            help="models, suites, datasets, variants, extractors, encoders, classifiers and so on."
-        ),
+        Argument(help="What to list, such as models, suites, datasets or variants. Default: all."),
     ] = None,
     plugin: Plugins = None,
 ) -> None:
@@ -29,7 +28,8 @@ def list_entries(
     if kind and kind.removesuffix("s") not in DESCRIPTORS:
         raise unknown("kind", kind, (f"{each}s" for each in DESCRIPTORS))
     catalog = Catalog(plugin or ())
-    for each in [kind.removesuffix("s")] if kind else DESCRIPTORS:
+    listed_kinds = [kind.removesuffix("s")] if kind else list(DESCRIPTORS)
+    for each in listed_kinds:
         items = catalog.items(each)
         print_table((f"{each}s", ""), sorted((item.name, item.summary) for item in items))
     for problem in catalog.problems():
@@ -40,7 +40,7 @@ def show(
     name: Annotated[str, Argument(help="A registered name, module:Class or file.py:Class.")],
     plugin: Plugins = None,
 ) -> None:
-    """Describe a model, stage, suite, data set or variant, with its parameters."""
+    """Describe a model, stage, suite, data set or variant."""
     from bench_core.model.components import is_path, make_stage
     from bench_core.registry.catalog import DESCRIPTORS, STAGES, Catalog
 
@@ -81,6 +81,7 @@ def _show_entry(entry: "Entry", catalog: "Catalog") -> None:
 
 
 def reader_options(item: "Component", catalog: "Catalog") -> list[tuple[str, str, str]]:
+    """Returns the name, the default and the meaning of each option of a reader."""
     from bench_core.identity.targets import resolve
     from bench_core.registry.signature import signature
 
@@ -94,11 +95,14 @@ def _show_reader(item: "Component", catalog: "Catalog") -> None:
 
 
 def kinds(stage: "Stage") -> str:
+    """Says what a stage takes and gives, as in `Features → Latencies`."""
     takes = " or ".join(kind.__name__ for kind in stage.signature.takes)
-    return f"{takes} → {'labels' if stage.role == 'classifier' else stage.signature.gives.__name__}"
+    gives = "labels" if stage.role == "classifier" else stage.signature.gives.__name__
+    return f"{takes} → {gives}"
 
 
 def parameter_rows(stage: "Stage") -> list[tuple[str, str, str]]:
+    """Returns the name, the value and the meaning of each parameter of a stage."""
     rows = []
     for name, about in stage.signature.parameters.items():
         value = repr(stage.values[name])

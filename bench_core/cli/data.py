@@ -1,12 +1,16 @@
 """`bench data`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
-from bench_core.cli.output import Plugins, ReadOptions, print_table
+from bench_core.cli.options import Plugins, ReadOptions, option
+from bench_core.cli.output import print_table
 from bench_core.errors import MissingDataError, UserError, printable
+
+if TYPE_CHECKING:
+    from bench_core.sdk import Data
 
 SHEET_IMAGES, SHEET_RECORDINGS = 60, 24
 app = Typer(help="List, fetch and look at data sets.", no_args_is_help=True, rich_markup_mode=None)
@@ -33,7 +37,8 @@ def list_sets(plugin: Plugins = None) -> None:
 
 @app.command()
 def fetch(
-    names: Annotated[list[str], Argument(help="Registered data sets.")], plugin: Plugins = None
+    names: Annotated[list[str], Argument(help="The names of registered data sets.")],
+    plugin: Plugins = None,
 ) -> None:
     """Download data sets into the data folder, and verify them."""
     from bench_core.data import readers
@@ -49,12 +54,12 @@ def show(
     name: Annotated[str, Argument(help="A name or a path, with any variants.")],
     out: Annotated[
         Path | None,
-        Option("--out", metavar="FILE.png", help="Default: reports/NAME-sheet.png."),
+        option("--out", "FILE.png", "The picture to write. Default: reports/NAME-sheet.png."),
     ] = None,
     read: ReadOptions = None,
     plugin: Plugins = None,
 ) -> None:
-    """Describe a data set, and draw a labelled sheet of its training samples."""
+    """Describe a data set, and draw some training samples."""
     import numpy as np
 
     from bench_core.data.names import DatasetResolver
@@ -90,12 +95,13 @@ def show(
     print(printable("\n".join([*source.about.notes, f"Wrote {out}"])))
 
 
-def _sheet(data: Any, captions: list[str], title: str) -> bytes:
+def _sheet(data: "Data", captions: list[str], title: str) -> bytes:
     from bench_core.report.figures.contact_sheet import contact_sheet
-    from bench_core.sdk import Images
+    from bench_core.sdk import Events, Frames, Images
 
     if isinstance(data, Images):
         return contact_sheet(data.values, captions, title)
     from bench_core.report.figures.rasters import raster_sheet
 
+    assert isinstance(data, Events | Frames)  # a data set holds no other kinds
     return raster_sheet(data, captions, title)

@@ -3,25 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
-from bench_core.cli.output import Plugins, ResultsFolder, say
+from bench_core.cli.options import Plugins, ResultsFolder, option
+from bench_core.cli.output import say
 from bench_core.errors import unknown
 
 
 def export(
-    to: Annotated[Path, Option("--to", metavar="FILE", help="The file to write, such as net.nir.")],
-    suite: Annotated[str, Option("--suite", metavar="NAME", help="The suite.")] = "adhoc",
-    model: Annotated[str | None, Option("--model", metavar="M", help="The model's name.")] = None,
-    train: Annotated[str | None, Option("--train", metavar="D", help="Its training set.")] = None,
-    size: Annotated[int | None, Option("--size", metavar="N", help="Its training size.")] = None,
-    seed: Annotated[int | None, Option("--seed", metavar="S", help="Its seed.")] = None,
+    to: Annotated[Path, option("--to", "FILE", "The file to write, such as net.nir.")],
+    suite: Annotated[str, option("--suite", "NAME", "The suite's name or file.")] = "adhoc",
+    model: Annotated[str | None, option("--model", "M", "The model's name.")] = None,
+    train: Annotated[str | None, option("--train", "D", "Its training set.")] = None,
+    size: Annotated[int | None, option("--size", "N", "Its training size.")] = None,
+    seed: Annotated[int | None, option("--seed", "S", "Its seed.")] = None,
     results: ResultsFolder = Path("results"),
     plugin: Plugins = None,
 ) -> None:
-    """Write a fitted model of a suite's latest run in another tool's format.
+    """Write a fitted model in another tool's format.
 
-    Give only the options that tell the run's fits apart. Otherwise the choices are listed.
+    The model comes from the suite's latest run. Give only the options in which that run's fits
+    differ. If more are needed, the choices are listed.
     """
     from bench_core.api import load_model
     from bench_core.files import writing

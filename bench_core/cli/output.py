@@ -1,43 +1,15 @@
-"""Printing, and the options that several commands share."""
+"""Prints messages and simple tables."""
 
 import logging
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from bench_core.errors import printable
 
-ResultsFolder = Annotated[Path, Option("--results", metavar="DIR", help="The results folder.")]
-ReportsFolder = Annotated[Path, Option("--reports", metavar="DIR", help="The reports folder.")]
-Plugins = Annotated[
-    list[Path] | None,
-    Option("--plugin", metavar="FILE.py", help="Load hook implementations from a file."),
-]
-Settings = Annotated[
-    list[str] | None,
-    Option(
-        "--set",
-        metavar="NAME=VALUE",
-        help="Set [model.][stage.]parameter. A comma list makes a sweep. Repeatable.",
-    ),
-]
-
-
-ReadOptions = Annotated[
-    list[str] | None,
-    Option(
-        "--read",
-        metavar="NAME=VALUE",
-        help="An option for the data's reader, such as label_column=digit. Repeatable.",
-    ),
-]
-
 
 def say(text: str) -> None:
-    """A message for the user, on standard error."""
+    """Prints a message for the user on standard error."""
     print(printable(text), file=sys.stderr)
 
 
@@ -49,7 +21,7 @@ class Warnings(logging.Handler):
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """A plain table on standard output. Its text is never read as markup."""
+    """Prints a plain table on standard output. Its text is never read as markup."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -64,3 +36,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
         console.print(Text(printable(title), style="bold"))
     console.print(table)
     console.print()
+
+
+def print_states(
+    models: Iterable[str], states: Iterable[str], columns: Sequence[str], title: str
+) -> None:
+    """Prints how many cells each model has in each state, given each cell's model and state."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for model, state in zip(models, states, strict=True):
+        counts[model][state] += 1
+    rows = [(model, *(f"{counts[model][state]:,}" for state in columns)) for model in counts]
+    print_table(("model", *columns), rows, title)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bench_core.cli.output import Plugins, ReportsFolder, say
+from bench_core.cli.options import Plugins, ReportsFolder, option
+from bench_core.cli.output import say
 from bench_core.errors import UserError, printable, unknown
 from bench_core.report.formats import FORMATS, TEXT_FORMATS
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 Formats = Annotated[
     list[str] | None,
-    Option("--format", metavar="F", help=f"{', '.join(FORMATS)} or all. Repeatable."),
+    option("--format", "F", f"A format to write: {', '.join(FORMATS)} or all. Repeatable."),
 ]
 
 
@@ -31,7 +32,7 @@ def chosen_formats(names: list[str]) -> list[str]:
 def present(
     results: "Results", folder: Path, formats: list[str], catalog: "Catalog | None" = None
 ) -> None:
-    """Writes the reports, then prints the terminal table, or a lone text format."""
+    """Writes the reports, and prints the terminal table or the only text format."""
     from rich.console import Console
 
     from bench_core.report.formats import terminal
@@ -39,10 +40,10 @@ def present(
     from bench_core.report.writing import write
 
     formats = list(dict.fromkeys(formats))
-    made = Report(results, catalog)
-    written = write(made, folder, formats)
+    report = Report(results, catalog)
+    written = write(report, folder, formats)
     if "terminal" in formats:
-        terminal.show(made, Console())
+        terminal.show(report, Console())
     elif len(formats) == 1 and formats[0] in TEXT_FORMATS:
         text = next(iter(written.values())).decode()
         sys.stdout.buffer.write(printable(text).encode())
@@ -58,7 +59,7 @@ def present(
 def report(
     suite: Annotated[
         list[str] | None,
-        Option("--suite", metavar="NAME", help="A suite's name or file. Default: adhoc."),
+        option("--suite", "NAME", "A suite's name or file. Default: adhoc."),
     ] = None,
     formats: Formats = None,
     reference: Annotated[
@@ -66,19 +67,17 @@ def report(
     ] = False,
     results: Annotated[
         list[Path] | None,
-        Option("--results", metavar="DIR", help="The results folder. Default: results."),
+        option("--results", "DIR", "The results folder. Default: results."),
     ] = None,
     reports: ReportsFolder = Path("reports"),
     plugin: Plugins = None,
-    name: Annotated[
-        str, Option("--name", metavar="NAME", help="The name of a joint report's files.")
-    ] = "joint",
+    name: Annotated[str, option("--name", "NAME", "The file name for a joint report.")] = "joint",
 ) -> None:
-    """Report a suite's latest run from stored results, in the layout that the suite has now.
+    """Write the reports of a suite's latest run from stored results.
 
-    Repeat --suite or --results for a joint report, which has the first suite's layout. A single
-    text format is printed as well as written. Reports of the reference results go into the
-    subfolder from-reference, apart from your own.
+    The reports use the layout that the suite has now. Repeat --suite or --results for a joint
+    report, which has the first suite's layout. If you ask for one text format only, it is also
+    printed. Reports of the reference results go into the subfolder from-reference.
     """
     from bench_core.report.writing import TEXT_REPORTS
 
@@ -91,7 +90,7 @@ def report(
 def _gathered(
     suites: list[str], folders: list[Path], reference: bool, plugins: list[Path], name: str
 ) -> tuple["Results", "Catalog"]:
-    """The results to report, and the plugins that their measures may come from."""
+    """Returns the results to report, and the plugins that their measures may come from."""
     from bench_core.registry.catalog import Catalog
     from bench_core.report.checks import check_layout, stray_names
     from bench_core.report.current_layout import current_suite, presented_as
@@ -110,12 +109,12 @@ def _gathered(
         origin += [stored.info.suite] if len(suites) > 1 else []
         parts.append((", ".join(origin), presented_as(stored, current)))
     found = parts[0][1] if len(parts) == 1 else joined(name, parts)
-    # Only the user's own command brings a file's plugins in, and only if a measure needs them.
-    own = files.get(suites[0])
-    if own:
+    # A suite file's plugins are loaded only if the user names that file and a measure needs them.
+    named = files.get(suites[0])
+    if named:
         missing = {*named_measures(found.info.layout)} - {*MEASURES, *catalog.names("measure")}
         if missing:
-            catalog = Catalog([*plugins, *own.plugins])
+            catalog = Catalog([*plugins, *named.plugins])
         check_layout(found.info, catalog, own_data=False)
         for message in stray_names(found.info):
             say(message)
@@ -125,7 +124,7 @@ def _gathered(
 def _stored(
     suites: list[str], folders: list[Path], reference: bool
 ) -> list[tuple[str, Path, "Results"]]:
-    """Each suite's run in each folder that has one. Every suite and folder must give some run."""
+    """Returns the suites' runs in the folders. Each suite and each folder must have a run."""
     from bench_core.api import stored_results
     from bench_core.suite.load import suite_name
 

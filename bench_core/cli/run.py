@@ -3,91 +3,109 @@
 import sys
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from bench_core.cli.output import Plugins, ReadOptions, ReportsFolder, ResultsFolder, Settings, say
+from bench_core.cli.options import (
+    Plugins,
+    ReadOptions,
+    ReportsFolder,
+    ResultsFolder,
+    Settings,
+    Texts,
+    option,
+)
+from bench_core.cli.output import say
 from bench_core.cli.report import Formats, chosen_formats, present
-from bench_core.cli.summary import show_plan, sum_up
 from bench_core.errors import UserError
 
 if TYPE_CHECKING:
-    from bench_core.session import Prepared
+    from bench_core.session import Session
     from bench_core.store.results import Results
-
-
-def _option(name: str, metavar: str, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text)
-
-
-Texts = list[str] | None
 
 
 def run(
     suite: Annotated[
-        str | None, _option("--suite", "NAME", "A registered suite or a TOML file.")
+        str | None, option("--suite", "NAME", "The suite to run: a registered name or a TOML file.")
     ] = None,
     model: Annotated[
         Texts,
-        _option(
+        option(
             "--model",
             "M",
             "Replace the suite's models: a name, file.py:Class, module:Class or file.nir.",
         ),
     ] = None,
-    add_model: Annotated[Texts, _option("--add-model", "M", "Add to the suite's models.")] = None,
-    data: Annotated[str | None, _option("--data", "D", "The data set: a name or a path.")] = None,
-    read: ReadOptions = None,
-    train: Annotated[Texts, _option("--train", "D", "Replace the training sets.")] = None,
-    test: Annotated[Texts, _option("--test", "D", "Replace the test sets.")] = None,
-    size: Annotated[Texts, _option("--size", "N", "Replace the sizes: a number, or all.")] = None,
-    seeds: Annotated[
-        int | None, _option("--seeds", "N", "Repeats. Default: the suite's, or 3.")
+    add_model: Annotated[
+        Texts, option("--add-model", "M", "Run this model in addition to the suite's.")
     ] = None,
-    first_seed: Annotated[int, _option("--first-seed", "S", "The first repeat's seed.")] = 0,
+    data: Annotated[str | None, option("--data", "D", "The data set: a name or a path.")] = None,
+    read: ReadOptions = None,
+    train: Annotated[
+        Texts, option("--train", "D", "Train on this set instead of the suite's, such as bg.")
+    ] = None,
+    test: Annotated[
+        Texts, option("--test", "D", "Test on this set instead of the suite's.")
+    ] = None,
+    size: Annotated[Texts, option("--size", "N", "Train on this many samples, or on all.")] = None,
+    seeds: Annotated[
+        int | None, option("--seeds", "N", "The number of seeds. Default: the suite's, or 3.")
+    ] = None,
+    first_seed: Annotated[int, option("--first-seed", "S", "The first seed.")] = 0,
     settings: Settings = None,
     select: Annotated[
-        bool, Option("--select", help="Choose sweep values per cell, on validation samples.")
+        bool, Option("--select", help="Choose the best value of a sweep on validation samples.")
     ] = False,
     allow_overlap: Annotated[
-        bool, Option("--allow-overlap", help="Give a figure even if test samples were trained on.")
+        bool,
+        Option("--allow-overlap", help="Report a result even if test samples were trained on."),
     ] = False,
     plugin: Plugins = None,
     jobs: Annotated[
-        int | None, _option("--jobs", "N", "Worker processes. Default: the usable cores.")
+        int | None, option("--jobs", "N", "The number of worker processes. Default: one per core.")
     ] = None,
-    executor: Annotated[str, _option("--executor", "E", "local, slurm or dask.")] = "local",
+    executor: Annotated[
+        str, option("--executor", "E", "Where to run: local, slurm or dask.")
+    ] = "local",
     scheduler: Annotated[
-        str | None, _option("--scheduler", "ADDRESS", "Dask's scheduler. Default: a local one.")
+        str | None,
+        option("--scheduler", "ADDRESS", "The Dask scheduler. Default: start a local one."),
     ] = None,
     slurm: Annotated[
-        Texts, _option("--slurm", "KEY=VALUE", "A SLURM resource, as in a suite's [slurm].")
+        Texts,
+        option("--slurm", "KEY=VALUE", "Set a key of the suite's [slurm] section. Repeatable."),
     ] = None,
     detach: Annotated[bool, Option("--detach", help="Submit to SLURM, and do not wait.")] = False,
-    device: Annotated[str, _option("--device", "D", "cpu or cuda, for torch stages.")] = "cpu",
-    threads: Annotated[int, _option("--threads", "N", "Threads for each fit.")] = 1,
+    device: Annotated[str, option("--device", "D", "Where torch stages run: cpu or cuda.")] = "cpu",
+    threads: Annotated[int, option("--threads", "N", "The number of threads for each fit.")] = 1,
     timeout: Annotated[
-        float | None, _option("--timeout", "S", "Seconds allowed for one fit and its tests.")
+        float | None,
+        option("--timeout", "S", "The time limit in seconds for one fit and its tests."),
     ] = None,
     results: ResultsFolder = Path("results"),
     reports: ReportsFolder = Path("reports"),
     formats: Formats = None,
-    download: Annotated[bool, Option("--download", help="Fetch missing data sets.")] = False,
+    download: Annotated[bool, Option("--download", help="Download missing data sets.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, and run nothing.")] = False,
-    force: Annotated[bool, Option("--force", help="Recompute finished cells too.")] = False,
+    force: Annotated[bool, Option("--force", help="Compute finished cells again.")] = False,
     debug: Annotated[
-        bool, Option("--debug", help="Run in this process, for prints and pdb. Stores nothing.")
+        bool,
+        Option(
+            "--debug", help="Run in this process, so that print and pdb work. Nothing is stored."
+        ),
     ] = False,
 ) -> None:
-    """Run what is missing, print the table and write the reports.
+    """Compute the missing cells, print the table and write the reports.
 
-    Options that name models, sets, sizes, settings, plugins or formats can be repeated.
+    To give several values, repeat --model, --add-model, --train, --test or --size.
     """
+    from bench_core.cli.dry_run import show_plan
     from bench_core.execute.options import Execution
     from bench_core.report.writing import TEXT_REPORTS, check_reports_folder
-    from bench_core.session import prepared
+    from bench_core.session import open_session
     from bench_core.suite.request import Request, parse_options, parse_settings
+    from bench_core.summary import UNSUCCESSFUL, closing_lines, opening_lines
 
     wanted = ["terminal", *TEXT_REPORTS, *chosen_formats(formats or [])]
     request = Request(
@@ -99,7 +117,7 @@ def run(
         allow_overlap=allow_overlap,
         train=train or (),
         test=test or (),
-        sizes=[int(each) if each.isdecimal() else each for each in size or ()],
+        sizes=[_size(text) for text in size or ()],
         seeds=seeds,
         first_seed=first_seed,
         set=parse_settings(settings or ()),
@@ -119,19 +137,29 @@ def run(
         detach=detach,
         debug=debug,
     )
-    with prepared(request, execution, results) as session:
+    with open_session(request, execution, results) as session:
         if dry_run:
             show_plan(session)
             return
         if not debug:
             check_reports_folder(reports)
-        say("\n".join(session.opening_lines()))
+        say("\n".join(opening_lines(session)))
         found = _execute(session)
         if debug:
             present(found, session.store.folder, ["terminal"], session.plan.catalog)
         elif not (detach and session.pending.keys):
             present(found, reports, wanted, session.plan.catalog)
-            sum_up(session, found)
+            say("\n".join(closing_lines(session, found)))
+            if any(cell.status in UNSUCCESSFUL for cell in found.cells):
+                say("Fix the cause and repeat the command. Only these cells will run again.")
+                say("With --debug the model runs in this terminal, where prints and pdb work.")
+                raise Exit(1)
+
+
+def _size(text: str) -> int | str:
+    if "," in text:
+        raise UserError(f"--size takes one number, not {text}. For several, repeat the option.")
+    return int(text) if text.isdecimal() else text
 
 
 def _slurm_resources(texts: list[str]) -> dict[str, str]:
@@ -142,7 +170,7 @@ def _slurm_resources(texts: list[str]) -> dict[str, str]:
     return resources
 
 
-def _execute(session: "Prepared") -> "Results":
+def _execute(session: "Session") -> "Results":
     from bench_core.display import Display
 
     debug = session.execution.debug

@@ -1,24 +1,22 @@
 """`bench status` and `bench clean`."""
 
-from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
-from bench_core.cli.output import ResultsFolder, print_table
+from bench_core.cli.options import ResultsFolder, option
+from bench_core.cli.output import print_states
 from bench_core.errors import printable, unknown
 
 
 def status(
     suite: Annotated[
-        str | None, Option("--suite", metavar="NAME", help="One suite. Default: all.")
+        str | None, option("--suite", "NAME", "The suite to show. Default: all.")
     ] = None,
     results: ResultsFolder = Path("results"),
 ) -> None:
     """Count the cells of each suite's latest run by state.
 
-    Running includes cells that wait in a live run or in SLURM's queue.
+    A cell counts as running also while it waits in a live run or in SLURM's queue.
     """
     from bench_core.execute.queue import queued
     from bench_core.store.folder import Store
@@ -35,23 +33,23 @@ def status(
     for name in names:
         if not (run := next(store.runs(name), None)):
             continue
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        causes: dict[str, str] = {}
-        for cell, (state, reason) in zip(run.cells, cell_states(run, store, running), strict=True):
-            counts[cell.model][state] += 1
+        states, reasons = zip(*cell_states(run, store, running), strict=True)
+        print_states([cell.model for cell in run.cells], states, STATES, name)
+        first_keys: dict[tuple[str, str, str], str] = {}
+        for cell, state, reason in zip(run.cells, states, reasons, strict=True):
             if state in ("failed", "stale"):
-                log = f"\n  {store.failure_path(cell.key)}" if state == "failed" else ""
-                causes.setdefault(f"{cell.model}, {state}: {reason}", log)
-        rows = [(model, *(f"{count[s]:,}" for s in STATES)) for model, count in counts.items()]
-        print_table(("model", *STATES), rows, name)
-        for cause, log in causes.items():
-            print(printable(cause + log))
+                first_keys.setdefault((cell.model, state, reason), cell.key)
+        for (model, state, reason), key in first_keys.items():
+            print(printable(f"{model}, {state}: {reason}"))
+            if state == "failed":
+                print(printable(f"  {store.failure_path(key)}"))
 
 
 def clean() -> None:
-    """Empty the cache: converted data, shared stages, checkpoints and compiled kernels.
+    """Empty the cache.
 
-    Results, reports and data sets stay.
+    It holds converted data, shared stages, checkpoints, pickled models and compiled kernels.
+    Results, reports and downloaded data sets are kept.
     """
     from bench_core import cache
     from bench_core.folders import cache_dir

@@ -1,1 +1,1 @@
-"""Runs tasks in isolated workers, here or on a cluster."""
+"""Runs tasks in worker processes, on this machine or on a cluster."""

@@ -3,7 +3,7 @@
 import logging
 import uuid
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ PIECE_BYTES = 32 << 20
 def run_on_dask(
     tasks: list[Task], execution: Execution, jobs: int, gpus: list[str]
 ) -> Generator[Event, None, None]:
-    """`gpus` are those of this machine, for a cluster that we start here."""
+    """Runs the tasks. Without a scheduler, it starts `jobs` workers on this machine's `gpus`."""
     run = uuid.uuid4().hex
     with ExitStack() as stack:
         client = stack.enter_context(_connect(stack, execution.scheduler, jobs))
@@ -75,18 +75,22 @@ def _stored_fit(task: Task) -> bytes:
 
 
 def _gpu_placement(client: Client, gpus: list[str]) -> dict[str, Any]:
-    """In our own cluster, the first workers have a GPU each. In the user's, those that say so."""
+    """Returns the options of `Client.submit` that send a task to a worker with a GPU.
+
+    In a cluster that we start, the first workers have one GPU each. In the user's cluster, those
+    that declare the resource GPU have one.
+    """
     if gpus:
         return {"workers": list(range(len(gpus)))}
-    workers = client.scheduler_info().get("workers", {}).values()
+    workers = client.scheduler_info(n_workers=-1).get("workers", {}).values()
     has_gpus = any("GPU" in worker.get("resources", ()) for worker in workers)
     return {"resources": {"GPU": 1}} if has_gpus else {}
 
 
 def _send_datasets(client: Client, worker: str, task: Task) -> None:
-    """A data set goes into the cache of the worker's machine, so it is sent there only once."""
+    """Copies the task's data sets into the cache of the worker's machine, if it lacks them."""
 
-    def call(function: Any, *arguments: Any) -> Any:
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
         return client.run(function, *arguments, workers=[worker])[worker]
 
     for key in call(dask_worker.missing_datasets, task.dataset_keys):
@@ -100,7 +104,7 @@ def _send_datasets(client: Client, worker: str, task: Task) -> None:
 
 
 def _connect(stack: ExitStack, scheduler: str | None, jobs: int) -> Client:
-    if scheduler is None:  # threads will do: each has a worker process of ours
+    if scheduler is None:  # threads are enough, since each starts a worker process
         cluster = LocalCluster(
             n_workers=jobs,
             threads_per_worker=1,

@@ -21,7 +21,7 @@ _pools: dict[int, tuple[str, Pool]] = {}  # for each thread of this worker: its 
 
 
 class Order:
-    """A task on its way. It is no dataclass, as Dask would take one apart to look for futures."""
+    """A task as it is sent. This is a plain class, because Dask takes dataclasses apart."""
 
     def __init__(
         self, task: Task, stored_fit: bytes, run: str, timeout_s: float | None, gpus: list[str]
@@ -32,6 +32,8 @@ class Order:
 
 @dataclass
 class Outcome:
+    """What goes back to the client."""
+
     worker: str  # its address
     lacks_data: bool = False  # nothing was done, and the client must send the data sets
     events: list[Event] = field(default_factory=list)
@@ -39,6 +41,7 @@ class Outcome:
 
 
 def work(order: Order) -> Outcome:
+    """Runs one task in this thread's worker process, with a temporary results folder."""
     worker = get_worker()
     if missing_datasets(order.task.dataset_keys):
         return Outcome(worker.address, lacks_data=True)
@@ -76,6 +79,7 @@ def _pool_for(order: Order, worker_name: int) -> Pool:
 
 
 def end_run(run: str) -> None:
+    """Ends the worker processes that served this run."""
     for thread, (owner, pool) in list(_pools.items()):
         if owner == run:
             del _pools[thread]

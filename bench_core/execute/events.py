@@ -7,6 +7,8 @@ from bench_core.store.records import Failure
 
 @dataclass(frozen=True)
 class Recorded:
+    """A cell's record and scores, as the content of their files."""
+
     key: str
     content: bytes
     scores: bytes = b""
@@ -14,13 +16,15 @@ class Recorded:
 
 @dataclass(frozen=True)
 class Failed:
+    """A cell that gave no record."""
+
     key: str
     failure: Failure
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A cell whose record or failure another process has stored."""
+    """A cell whose record or failure is now in the results folder."""
 
     key: str
     failed: bool = False
@@ -28,16 +32,16 @@ class Finished:
 
 @dataclass(frozen=True)
 class Working:
-    """What a worker is doing. Empty text means nothing."""
+    """What a worker is doing. An empty text means that it is idle."""
 
     text: str
-    share: float = 0.0
-    slot: int = 0
+    share: float = 0.0  # how much of the current step is done, from 0 to 1
+    slot: int = 0  # the worker's number in its pool
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Something to tell the user, once for each `topic` or else for each text."""
+    """A message for the user. It is shown once per `topic`, or once per text if it has none."""
 
     text: str
     topic: str = ""

@@ -6,11 +6,13 @@ from numbers import Integral
 
 from bench_core.errors import UserError, unknown
 
-EXECUTORS = {"local": "", "slurm": "submitit", "dask": "distributed"}  # and what each imports
+EXECUTORS = {"local": "", "slurm": "submitit", "dask": "distributed"}  # with the module each needs
 
 
 @dataclass(frozen=True, kw_only=True)
 class Execution:
+    """The options of a run that choose its executor. `bench_core.run` documents them."""
+
     executor: str = "local"
     jobs: int | None = None
     timeout_s: float | None = None
@@ -31,8 +33,8 @@ class Execution:
         if self.timeout_s is not None and not self.timeout_s > 0:
             raise UserError(f"--timeout must be above 0 seconds, not {self.timeout_s:g}.")
         if self.scheduler and self.executor != "dask":
-            raise UserError("--scheduler goes with --executor dask.")
+            raise UserError("--scheduler needs --executor dask.")
         if self.debug and self.executor != "local":
-            raise UserError("--debug runs in this process, so it takes no --executor.")
+            raise UserError("--debug runs in this process, so it cannot be used with --executor.")
         if self.detach and self.executor != "slurm":
-            raise UserError("--detach goes with --executor slurm.")
+            raise UserError("--detach needs --executor slurm.")

@@ -1,4 +1,4 @@
-"""Worker processes that can be lost one at a time. Every executor runs its tasks in these."""
+"""A pool of worker processes, in which one crash costs only one task. All executors use it."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,10 +14,11 @@ POLL_S = 0.25
 
 
 class Pool:
-    """Up to `jobs` workers, which start when needed and are replaced when lost.
+    """Keeps up to `jobs` workers. It starts them when they are needed and replaces any that die.
 
-    The first slots own one of the `gpus` each, and only they take tasks that need one. With no
-    `gpus` given, any slot does, on whichever GPU the environment shows it.
+    Each worker has a numbered slot. The first slots own one of the `gpus` each, and only they take
+    tasks that need a GPU. If `gpus` is empty, any slot takes such tasks and uses the GPU that the
+    environment shows it, as in a SLURM job.
     """
 
     def __init__(self, jobs: int, timeout_s: float | None = None, gpus: Sequence[str] = ()) -> None:
@@ -51,7 +52,7 @@ class Pool:
                     self._waiting[task.resources.device].appendleft(task)
             try:
                 self._hand_out(is_wanted)  # first, so that workers go on while we store
-            except BaseException:  # such as Ctrl+C: what is finished must still be stored
+            except BaseException:  # after Ctrl+C, finished cells must still be stored
                 yield from events
                 raise
             yield from events
@@ -66,7 +67,7 @@ class Pool:
             worker.give(self._batch(task, worker.batch_size, is_wanted))
 
     def _batch(self, first: Task, size: int, is_wanted: Callable[[Task], bool]) -> list[Task]:
-        """The task and those that follow it in its group. The other workers keep their share."""
+        """Adds the next tasks of the same group, but leaves the other workers their share."""
         batch, waiting = [first], self._waiting[first.resources.device]
         size = min(size, len(waiting) // self.jobs)
         while len(batch) < size and waiting and waiting[0].worker_group == first.worker_group:

@@ -26,54 +26,63 @@ THREADED_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 
 
 def environment_for(task: Task, gpu: str | None, scratch: Path) -> dict[str, str]:
-    """The variables that a worker gets beyond the user's."""
-    # A library's sums, and so the results, depend on its thread count. So that is always set.
+    """Returns the environment variables that a worker gets in addition to the user's."""
+    # A library rounds its sums differently with another thread count, so the count is always set.
     threads = str(task.resources.threads)
     variables = {f"{library}_NUM_THREADS": threads for library in THREADED_LIBRARIES}
     variables |= {"VECLIB_MAXIMUM_THREADS": threads, "PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
-    # glibc would return a batch's arrays to the system, and fault them in again for the next one.
+    # Without these, glibc frees a batch's memory and must request it again for the next batch.
     variables |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
-    # Compilers' caches go into ours, where the watcher does not take them for a model's inputs.
+    # Compilers keep their caches inside ours, where they do not count as a model's inputs.
     for compiler in ("TORCHINDUCTOR", "TRITON", "CYTHON"):
         variables[f"{compiler}_CACHE_DIR"] = str(cache_dir() / "compiled" / compiler.lower())
-    # numba's cache would keep a global's old value in a user's kernel, so it ends with the worker.
+    # numba's cache would keep an old value of a user's global, so each worker has its own.
     variables["NUMBA_CACHE_DIR"] = str(scratch / "numba")
-    return variables | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
+    if gpu is not None:
+        variables["CUDA_VISIBLE_DEVICES"] = gpu
+    return variables
+
+
+def _start_guard(worker: int, scratch: Path) -> subprocess.Popen[bytes]:
+    """Starts a shell that kills the worker's process group and deletes its scratch folder.
+
+    It does so when its input closes, which happens even if this process is killed by SIGKILL. A
+    thread in the worker could not do this, because a compiled kernel may block the interpreter.
+    """
+    script = f'read line; kill -s KILL -- -{worker}; rm -rf -- "$0"'
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, str(scratch)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 class WorkerProcess:
-    """Serves the tasks of one `Task.worker_group`, one at a time."""
+    """Starts a worker for the tasks of one `Task.worker_group`, and talks to it through a pipe."""
 
     def __init__(self, first_task: Task, gpu: str | None) -> None:
         self.group = first_task.worker_group
         self.early_output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         scratch = Path(tempfile.mkdtemp(prefix="spikegrid-"))
-        (journal := scratch / "journal").touch()
-        self.pipe, theirs = Pipe()
+        journal = scratch / "journal"
+        journal.touch()
+        self.pipe, workers_end = Pipe()
         program = [sys.executable, "-P", "-u", "-m", "bench_core.execute.worker"]
         self.process = subprocess.Popen(
-            [*program, str(theirs.fileno()), str(journal)],
+            [*program, str(workers_end.fileno()), str(journal)],
             stdin=subprocess.DEVNULL,
             stdout=self.early_output,
             stderr=self.early_output,
-            pass_fds=[theirs.fileno()],
+            pass_fds=[workers_end.fileno()],
             env=os.environ | environment_for(first_task, gpu, scratch),
             start_new_session=True,
         )
-        theirs.close()
+        workers_end.close()
         self.arrivals = select.poll()
         self.arrivals.register(self.pipe, select.POLLIN)
-        # If we die, even by SIGKILL, this pipe closes, and the shell kills the worker and all
-        # that it started, and deletes its scratch folder.
-        # A thread in the worker could not: a kernel may hold the interpreter.
-        script = f'read line; kill -s KILL -- -{self.process.pid}; rm -rf -- "$0"'
-        self.guard = subprocess.Popen(
-            ["/bin/sh", "-c", script, str(scratch)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        self.guard = _start_guard(self.process.pid, scratch)
         self.tasks: deque[Task] = deque()  # the task that is running, and the rest of its batch
         self.returned: list[Task] = []  # the tasks that the pool must hand out again
         self.batch_size = 1  # how many tasks this worker should get next
@@ -114,7 +123,7 @@ class WorkerProcess:
         if not self.tasks:
             return
         if not is_alive:
-            yield from self._lose(self._death())
+            yield from self._lose(self._cause_of_death())
         elif timeout_s and self._started and time.monotonic() - self._started > timeout_s:
             yield from self._lose(f"it passed the time limit of {timeout_s:g} s")
 
@@ -152,7 +161,7 @@ class WorkerProcess:
         yield from failures
         yield Working("")
 
-    def _death(self) -> str:
+    def _cause_of_death(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(2)
         code = self.process.returncode or 0
@@ -162,13 +171,16 @@ class WorkerProcess:
         return f"the worker died of signal {-code} ({signal.strsignal(-code)}){hint}"
 
     def _with_output(self, event: Failed) -> Failed:
+        """Adds the end of what the worker has printed to a failure."""
         tail = _tail(self.early_output.fileno())
-        with suppress(OSError), self.tasks[0].log.open("rb") as log:
-            tail += _tail(log.fileno()) if self._started else ""
+        if self._started:
+            with suppress(OSError), self.tasks[0].log.open("rb") as log:
+                tail += _tail(log.fileno())
         details = event.failure.details + (f"\nOutput:\n{tail}" if tail else "")
         return replace(event, failure=replace(event.failure, details=details))
 
     def close(self) -> None:
+        """Kills the worker and all processes that it has started."""
         if not self.pipe.closed:
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)

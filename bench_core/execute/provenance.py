@@ -1,6 +1,7 @@
 """Where and when a result was made."""
 
 import platform
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,18 +12,20 @@ from pathlib import Path
 
 
 def provenance(libraries: dict[str, str], device: str) -> dict[str, str]:
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    torch = sys.modules.get("torch") if device == "cuda" else None
-    gpu = {"gpu": torch.cuda.get_device_name()} if torch else {}
-    return _machine() | libraries | gpu | {"time": now}
+    """Returns the versions, the hardware, the working folder's git commit and the present time."""
+    found = _machine() | libraries
+    if device == "cuda" and "torch" in sys.modules:
+        found["gpu"] = sys.modules["torch"].cuda.get_device_name()
+    found["time"] = datetime.now(UTC).isoformat(timespec="seconds")
+    return found
 
 
 @cache
 def _machine() -> dict[str, str]:
     processor = platform.machine()
     with suppress(OSError):
-        after = Path("/proc/cpuinfo").read_text().partition("model name")[2]
-        processor = after.partition("\n")[0].strip("\t: ") or processor
+        if line := re.search(r"model name\s*: *(.+)", Path("/proc/cpuinfo").read_text()):
+            processor = line[1].strip()
     found = {
         "spikegrid": metadata.version("spikegrid"),
         "python": platform.python_version(),

@@ -1,4 +1,4 @@
-"""Which cells SLURM jobs hold, according to the notes in a results folder and to `squeue`."""
+"""Finds the cells that are in SLURM's queue, from the notes in a results folder and `squeue`."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from bench_core.files import write_atomic
 from bench_core.store.folder import Store
 
 JOB_NAME = "spikegrid"
-PAUSES_S = (0, 1, 2, 4)  # before each try at asking SLURM
+PAUSES_S = (0, 1, 2, 4)  # before each attempt to ask SLURM
 ENDED = {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"}
 ENDED |= {"OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 
@@ -26,22 +26,24 @@ def slurm_folder(store: Store) -> Path:
 
 
 def note_jobs(store: Store, jobs: dict[str, list[str]]) -> None:
-    """Notes the keys of each job of one array."""
+    """Writes down the keys of the cells in each job of one array."""
     write_atomic(slurm_folder(store) / f"jobs-{next(iter(jobs))}.json", json.dumps(jobs).encode())
 
 
 def queued(store: Store) -> dict[str, str]:
-    """For each key that a waiting or running job holds, that job's id."""
+    """Returns the job's id for the key of each cell in a waiting or running job."""
     jobs: dict[str, list[str]] = {}
     for path in slurm_folder(store).glob("jobs-*.json"):
         with suppress(OSError, ValueError):
             jobs |= json.loads(path.read_bytes())
-    return {key: job for job in (_live_jobs() if jobs else ()) for key in jobs.get(job, ())}
+    if not jobs:
+        return {}
+    return {key: job for job in _live_jobs() for key in jobs.get(job, ())}
 
 
 def _live_jobs() -> list[str]:
     command = ["squeue", "--noheader", "--array", "--all", "--states=all", "--format=%i %T"]
-    # A user's SQUEUE_PARTITION, and its like, would hide our jobs.
+    # Variables such as SQUEUE_PARTITION would hide our jobs.
     unfiltered = {
         name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")
     }

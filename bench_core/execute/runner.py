@@ -1,4 +1,4 @@
-"""Does one task: gets a fit, stored or new, and scores it on each test set."""
+"""Does one task: it loads or makes a fit, and scores it on each test set."""
 
 import logging
 import time
@@ -24,7 +24,7 @@ from bench_core.identity.loader import verify
 from bench_core.identity.watcher import watcher
 from bench_core.model import observe
 from bench_core.model.calls import Setting
-from bench_core.model.fitted import Fit, FittedModel, UnfaithfulCopyError
+from bench_core.model.fitted import Fit, FittedModel, Output, UnfaithfulCopyError
 from bench_core.model.fitting import TRAIN_SCORED, Fitter
 from bench_core.model.storing import NotStoredError, read_fit, write_fit
 from bench_core.model.supply import ModelSupply
@@ -38,8 +38,11 @@ log = logging.getLogger("spikegrid")
 
 
 class TaskRunner:
-    """`announce` hears of each step, and `progress` of its share. With `debug`, a model's
-    exception is raised in place of becoming a failure."""
+    """Runs one task in this process.
+
+    `announce` is called with the name of each step, and `progress` with the share of that step that
+    is done. With `debug`, a model's exception is raised and does not become a failure.
+    """
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class TaskRunner:
         self._train_correct: dict[str, Array] = {}  # by the values of test-time parameters
 
     def run(self) -> Iterator[Recorded | Failed]:
+        """Yields the outcome of each evaluation as soon as it is known."""
         with watcher.watching(), listening(Listener(self.progress)):
             try:
                 self._start()
@@ -89,15 +93,13 @@ class TaskRunner:
         fit.inputs, fit.provenance = watcher.inputs(), self._provenance()
         if not self.supply.fault:
             self._store(fit)
-        elif self.supply.changes_when_used():
-            log.warning("%s", f"{self._not_stored()} each test set, as predicting changes it.")
-        else:
-            log.warning("%s", f"{self._not_stored()} any test set that you add later.")
-
-    def _not_stored(self) -> str:
+            return
         self.path.unlink(missing_ok=True)
-        name = self.task.model.partition("[")[0]
-        return f"The fit of {name} is not stored: {self.supply.fault}. It is fitted again for"
+        when = "any test set that you add later"
+        if self.supply.changes_when_used():
+            when = "each test set, as predicting changes it"
+        message = "The fit of %s is not stored: %s. It is fitted again for %s."
+        log.warning(message, task.model_name, self.supply.fault, when)
 
     def _fit(self) -> FittedModel:
         return self.fitter.fit_best(self.task.candidates, self.train, self.task.samples_key)
@@ -105,11 +107,11 @@ class TaskRunner:
     def _store(self, fit: Fit) -> None:
         try:
             write_fit(fit, self.path)
-        except UserError as error:  # the figures are worth having all the same
+        except UserError as error:  # the results are still of use
             log.warning("A fitted model could not be stored. %s", error)
 
     def _stored_supply(self, is_built_in: bool) -> ModelSupply | None:
-        """The stored fit, if its inputs are unchanged and it repeats its predictions here."""
+        """Returns the stored fit if its inputs are unchanged and it repeats its predictions."""
         if self.task.forced_run or not self.path.exists():
             return None
         try:
@@ -122,7 +124,7 @@ class TaskRunner:
         try:
             supply = ModelSupply.of_stored(fit, is_built_in)
         except UnfaithfulCopyError as fault:
-            name = self.task.model.partition("[")[0]
+            name = self.task.model_name
             log.warning("The stored fit of %s is not used: %s. It is fitted again.", name, fault)
             return None
         watcher.adopt(fit.inputs)
@@ -144,21 +146,18 @@ class TaskRunner:
         self.announce(f"testing on {evaluation.test.short}")
         test = self._samples(evaluation.test, "test")
         model = self.supply.as_fitted().set_at_test(at_test)
-        is_counted = np.zeros(len(test), bool)
-        is_counted[observe.cost_rows(len(test))] = True
-        outputs = []
-        for batch in test.batches():
-            kept = np.flatnonzero(is_counted[batch.rows])
-            outputs.append(model.run(batch.data(), batch.after_stage, kept, with_scores=True))
+        outputs = _predict(model, test)
         for name in set.intersection(*(set(output.arrays) for output in outputs)):
             arrays[name] = np.concatenate([output.arrays[name] for output in outputs])
         arrays["labels"] = test.labels.astype(np.min_scalar_type(len(test.dataset.classes)))
         scores = arrays.pop("scores", None)
         self.announce("counting costs")
-        seen = [
-            concatenate(parts) for parts in zip(*(o.stage_inputs for o in outputs), strict=True)
-        ]
-        stages = zip(model.stages, seen, strict=True)
+        batches_by_stage = zip(*(output.stage_inputs for output in outputs), strict=True)
+        stage_inputs = [concatenate(batches) for batches in batches_by_stage]
+        costs = {
+            stage.name: observe.costs(stage, data, self.task.meters)
+            for stage, data in zip(model.stages, stage_inputs, strict=True)
+        }
         recorded = self._recorded(
             evaluation,
             fit_key=self.task.fit_key,
@@ -168,26 +167,27 @@ class TaskRunner:
             predict_s=sum(output.seconds for output in outputs),
             peak_bytes=_largest([snapshot.peak_bytes for snapshot in fit.snapshots]),
             gpu_bytes=_largest([snapshot.gpu_bytes for snapshot in fit.snapshots]),
-            costs={
-                stage.name: observe.costs(stage, data, self.task.meters) for stage, data in stages
-            },
+            costs=costs,
             architecture=observe.architecture(model),
             has_scores=scores is not None,
-            arrays=dict(sorted(arrays.items())) | observe.figure_arrays(model, seen),
+            arrays=dict(sorted(arrays.items())) | observe.figure_arrays(model, stage_inputs),
         )
         return recorded if scores is None else replace(recorded, scores=encode_scores(scores))
 
     def _score_training(self, at_test: tuple[dict[str, Any], ...]) -> Array:
-        """For each of the first training samples, whether the model gets it right."""
+        """Returns whether the model is right on each of the first training samples."""
         if repr(at_test) not in self._train_correct:
             self.announce("scoring the training samples")
             samples, model = self.train[:TRAIN_SCORED], self.supply.probed
             model.set_at_test(at_test)
+            # If the fit has kept the classifier's input, the earlier stages need not run again.
             ready, self.fitter.classifier_input = self.fitter.classifier_input, None
             if ready is not None and self.supply.is_built_in and not any(at_test[:-1]):
                 found = [model.stages[-1].predict(ready)[0]]
             else:
-                found = [model.run(b.data(), b.after_stage).arrays for b in samples.batches()]
+                found = [
+                    model.run(batch.data(), batch.after_stage).arrays for batch in samples.batches()
+                ]
             predictions = np.concatenate([arrays["predictions"] for arrays in found])
             self._train_correct[repr(at_test)] = predictions == samples.labels
         return self._train_correct[repr(at_test)]
@@ -202,7 +202,7 @@ class TaskRunner:
 
     def _failure(self, evaluation: Evaluation, error: BaseException) -> Recorded | Failed:
         if isinstance(error, UnsupportedError):
-            reason = str(error) or "the model cannot serve this data"
+            reason = str(error) or "the model does not support this data"
             return self._recorded(evaluation, skipped=reason)
         if self.debug:
             raise error
@@ -212,8 +212,19 @@ class TaskRunner:
 
 @lru_cache(maxsize=32)
 def _subset(dataset: Dataset, size: int, seed: int) -> Array:
-    """The rows of a training subset. A model that was trained elsewhere gets one per class."""
+    """Returns the rows of a training subset. A pretrained model gets one row per class."""
     return training_order(dataset.train.labels, seed)[: size or dataset.trained_classes].copy()
+
+
+def _predict(model: FittedModel, test: Samples) -> list[Output]:
+    """Runs the model on each batch. The outputs keep the samples on which costs are counted."""
+    is_counted = np.zeros(len(test), bool)
+    is_counted[observe.cost_rows(len(test))] = True
+    outputs = []
+    for batch in test.batches():
+        kept = np.flatnonzero(is_counted[batch.rows])
+        outputs.append(model.run(batch.data(), batch.after_stage, kept, with_scores=True))
+    return outputs
 
 
 def _largest(values: list[int | None]) -> int | None:

@@ -13,7 +13,8 @@ from typing import Any
 import submitit
 
 from bench_core.errors import UserError
-from bench_core.execute.local import run_here, stored
+from bench_core.execute.local import run_here
+from bench_core.execute.outcomes import store_outcomes
 from bench_core.execute.queue import JOB_NAME, note_jobs, slurm_folder
 from bench_core.plan.tasks import Resources, Task
 from bench_core.store.folder import Store
@@ -25,14 +26,19 @@ OURS_TO_SET = ("job-name", "array", "ntasks", "nodes", "output", "error")
 
 
 def pack(tasks: list[Task], seconds: list[float], slurm: Slurm) -> list[list[Task]]:
-    """Groups short tasks, so that a job is worth its start and well within its time limit."""
+    """Groups the tasks into jobs, given the estimated `seconds` of each task.
+
+    A job should be long enough to be worth starting, and take at most a quarter of its time limit.
+    Jobs get longer than that only if there would otherwise be more than `MAX_JOBS`.
+    """
     total = sum(seconds)
-    aim = min(max(total / slurm.throttle, SHORTEST_JOB_S), LONGEST_PACK_S, slurm.minutes * 15)
-    aim = max(aim * slurm.cpus, 2 * total / (MAX_JOBS - 1))
+    job_s = max(total / slurm.throttle, SHORTEST_JOB_S)
+    job_s = min(job_s, LONGEST_PACK_S, slurm.minutes * 60 / 4)
+    capacity = max(job_s * slurm.cpus, 2 * total / (MAX_JOBS - 1))
     packs: list[list[Task]] = []
     load = float("inf")
     for task, cost in zip(tasks, seconds, strict=True):
-        if load + cost > aim:
+        if load + cost > capacity:
             packs.append([])
             load = 0
         packs[-1].append(task)
@@ -56,6 +62,7 @@ def submit(
         executor.update_parameters(**_parameters(slurm, resources, after))
         workers = 1 if resources.device == "cuda" else slurm.cpus
         try:
+            # This variable would rename the jobs, and we find them by their name.
             with _without_variable("SBATCH_JOB_NAME"), executor.batch():
                 arguments = (store.folder.absolute(), workers, timeout_s)
                 jobs = [executor.submit(_run_pack, tasks, *arguments) for tasks in array]
@@ -66,7 +73,7 @@ def submit(
             for job, tasks in zip(jobs, array, strict=True)
         }
         note_jobs(store, keys)
-        held |= {key: job for job, own in keys.items() for key in own}
+        held |= {key: job for job, job_keys in keys.items() for key in job_keys}
         after = jobs[0].job_id.partition("_")[0]
     return held
 
@@ -112,7 +119,7 @@ def site_options(text: str) -> dict[str, Any]:
 
 
 def _array_size(slurm: Slurm) -> int:
-    """The most jobs that this site allows in one array."""
+    """Returns the largest number of jobs that this site allows in one array."""
     limits = [slurm.array_size or MAX_JOBS]
     with suppress(OSError):
         config = subprocess.run(["scontrol", "show", "config"], capture_output=True, text=True)
@@ -123,7 +130,7 @@ def _array_size(slurm: Slurm) -> int:
 
 @contextmanager
 def _without_variable(name: str) -> Iterator[None]:
-    """sbatch lets its environment overrule the script, and we find our jobs by their name."""
+    """Removes an environment variable for the duration of the block."""
     value = os.environ.pop(name, None)
     try:
         yield
@@ -133,8 +140,9 @@ def _without_variable(name: str) -> Iterator[None]:
 
 
 def _run_pack(tasks: list[Task], folder: Path, workers: int, timeout_s: float | None) -> None:
+    """The program of one SLURM job."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would ignore scancel
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # its notice of the time limit would kill workers
     store = Store(folder)
-    for _ in stored(run_here(tasks, store, workers, timeout_s), store):
+    for _ in store_outcomes(run_here(tasks, store, workers, timeout_s), store):
         pass

@@ -14,33 +14,34 @@ from bench_core.execute.options import Execution
 from bench_core.execute.queue import QueueError, queued, slurm_folder
 from bench_core.execute.sbatch import pack, submit
 from bench_core.files import locked, writing
-from bench_core.plan.pending import Pending, needed
+from bench_core.plan.pending import Pending, unfinished_part
 from bench_core.plan.planner import Plan
 from bench_core.plan.tasks import Task
 from bench_core.store.folder import Store
 from bench_core.store.records import Failure
 
-SILENCE_BORNE_S = 1800  # how long we wait for a controller that does not answer
+LONGEST_SILENCE_S = 1800  # how long we wait for a controller that does not answer
 log = logging.getLogger("spikegrid")
 
 
 def run_on_slurm(
     plan: Plan, pending: Pending, store: Store, execution: Execution
 ) -> Generator[Event, None, None]:
+    """Submits the pending cells that are not queued yet, and waits for them unless detached."""
     if not shutil.which("sbatch"):
         raise UserError("--executor slurm needs SLURM's sbatch, which is not on the PATH.")
     replaced = {key: record.made_at for key in pending.keys if (record := store.record(key))}
     with locked(slurm_folder(store) / "submitting.lock"):
         held = queued(store)
         earlier = {held[key] for key in pending.keys if key in held}
-        tasks = _unheld_tasks(plan, pending, store, held)
+        tasks = _tasks_to_submit(plan, pending, store, held)
         for device in ("cuda", "cpu"):  # so that no job asks for a GPU that it will not use
-            if own := [task for task in tasks if task.resources.device == device]:
-                # With no record to go by, guess generously.
-                seconds = [pending.seconds(task) or 5 + task.size / 50 for task in own]
-                held |= submit(
-                    pack(own, seconds, plan.slurm), plan.slurm, store, execution.timeout_s
-                )
+            group = [task for task in tasks if task.resources.device == device]
+            # If no earlier record gives a task's time, we make a generous guess.
+            seconds = [pending.seconds(task) or 5 + task.size / 50 for task in group]
+            if group:
+                packs = pack(group, seconds, plan.slurm)
+                held |= submit(packs, plan.slurm, store, execution.timeout_s)
     log.warning(
         "Submitted %d SLURM jobs; %d were queued already. They go on if you leave: "
         "`bench status` follows them, and `bench report` makes the tables.",
@@ -54,25 +55,28 @@ def run_on_slurm(
                 shutil.rmtree(slurm_folder(store) / "data", ignore_errors=True)
 
 
-def _unheld_tasks(plan: Plan, pending: Pending, store: Store, held: dict[str, str]) -> list[Task]:
-    """What no job has yet, with the data sets where the nodes can see them."""
+def _tasks_to_submit(
+    plan: Plan, pending: Pending, store: Store, held: dict[str, str]
+) -> list[Task]:
+    """Returns the work that is in no job yet, with its data sets where the nodes can see them."""
     tasks, places = [], None
-    for task in pending.tasks:
-        free = tuple(each for each in needed(task, store, plan.checker) if each.key not in held)
-        if not free:
+    for planned in pending.tasks:
+        task = unfinished_part(planned, store, plan.checker).without(held)
+        if not task.evaluations:
             continue
         places = places or _shared_datasets(plan, store)
-        tasks.append(
-            replace(task, evaluations=free, folders=replace(task.folders, datasets=places))
-        )
-        for evaluation in free:  # so that a lost job is not blamed on an earlier fault
-            if not store.record(evaluation.key):
-                store.failure_path(evaluation.key).unlink(missing_ok=True)
+        tasks.append(replace(task, folders=replace(task.folders, datasets=places)))
+        for key in task.keys:  # so that a lost job is not blamed on an earlier fault
+            if not store.record(key):
+                store.failure_path(key).unlink(missing_ok=True)
     return tasks
 
 
 def _shared_datasets(plan: Plan, store: Store) -> dict[str, Path]:
-    """The nodes may not see our cache, and it may be emptied while the jobs wait."""
+    """Copies the data sets into the results folder, and returns their places by key.
+
+    The nodes may not see our cache, and it may be emptied while the jobs wait.
+    """
     places = {}
     for source in plan.datasets:
         place = places[source.dataset.key] = slurm_folder(store) / "data" / source.dataset.key
@@ -85,14 +89,17 @@ def _shared_datasets(plan: Plan, store: Store) -> dict[str, Path]:
 def _follow(
     keys: list[str], jobs: dict[str, str], replaced: dict[str, float], store: Store
 ) -> Iterator[Event]:
-    """Waits for each key's job to leave the queue. `replaced` dates the records from before."""
+    """Waits until the job of each key has left the queue, and yields the outcomes.
+
+    `replaced` has the `made_at` of each record that was there before the jobs were submitted.
+    """
     started = answered = time.monotonic()
     unexplained: set[str] = set()  # keys whose job was gone at the last look, and left nothing
     while keys:
         try:
             held, answered = queued(store), time.monotonic()
         except QueueError as error:
-            if time.monotonic() - answered > SILENCE_BORNE_S:
+            if time.monotonic() - answered > LONGEST_SILENCE_S:
                 raise
             yield Notice(f"{error} The jobs go on, and so does the wait.", topic="squeue")
             continue

@@ -120,7 +120,7 @@ def _new_file(path: Path) -> FileIO:
 
 @contextmanager
 def _output_to(path: Path) -> Iterator[None]:
-    """Sends all that this process and its children print to a file, which stays unless empty."""
+    """Sends all output of this process and its children to a file. An empty one is deleted."""
     # If the file cannot be made, the output goes where it went before.
     with suppress(OSError), _new_file(path) as file:
         os.dup2(file.fileno(), 1)
@@ -143,7 +143,7 @@ def _undisturbed(folder: str, environment: Mapping[str, str]) -> Iterator[None]:
 
 
 def _import_libraries(task: Task) -> None:
-    """Even if `fit` imports torch, it must be here before, so that it can be seeded."""
+    """Imports torch and h5py before a fit does, so that they can be seeded and watched."""
     for library in COMPILED_ACCESS:
         if library in task.libraries:
             with suppress(ImportError):  # the model's own import will say why

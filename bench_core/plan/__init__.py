@@ -1,1 +1,1 @@
-"""Turns a suite into keyed cells and the tasks that fill them."""
+"""Turns a request into cells and tasks, and finds those that have no current result."""

@@ -1,4 +1,4 @@
-"""Turns a model's name into a chain of stages whose kinds fit."""
+"""Turns a model's name into a chain of stages, and checks that the stages fit together."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ CHAINING = (
 
 @dataclass(frozen=True)
 class Definition:
-    """A model before the run's settings."""
+    """A model as it is defined, before the run's settings are applied."""
 
     name: str
     chain: Chain
@@ -29,7 +29,7 @@ class Definition:
 
 
 def define(target: Any, catalog: Catalog, specs: dict[str, ModelSpec]) -> Definition:
-    """The model that a suite's section, a plugin or the user's own class defines."""
+    """Returns the model that a suite's section, a plugin or the user's own class defines."""
     if isinstance(target, str) and target in specs:
         others = {name: spec for name, spec in specs.items() if name != target}
         return _from_section(target, specs[target], catalog, others)
@@ -62,29 +62,32 @@ def _from_section(
         start = Definition(name, tuple(make_stage(stage, catalog) for stage in spec.chain))
     else:
         start = define(spec.base or name, catalog, specs)
+    if not spec.replace:
+        return replace(start, name=name)
     stages = list(start.chain)
     for old, new in spec.replace.items():
-        places = [i for i, stage in enumerate(stages) if stage.name == old]
-        places = places or [i for i, stage in enumerate(stages) if stage.role == old]
-        if not places:
+        positions = [index for index, stage in enumerate(stages) if stage.name == old]
+        positions = positions or [index for index, stage in enumerate(stages) if stage.role == old]
+        if not positions:
             valid = [word for stage in stages for word in (stage.name, stage.role)]
             raise unknown(f"stage to replace in [model.{name}]:", old, valid)
-        stages = [s for i, s in enumerate(stages) if i not in places[1:]]
-        stages[places[0]] = make_stage(new, catalog)
-    if spec.replace and name in catalog.names("model"):
+        # If several stages have this role, the new stage replaces them all.
+        stages = [stage for index, stage in enumerate(stages) if index not in positions]
+        stages.insert(positions[0], make_stage(new, catalog))
+    if name in catalog.names("model"):
         raise UserError(
             f'[model.{name}] changes the stages of {name}. Give it a new name, and base = "{name}".'
         )
-    return Definition(name, tuple(stages)) if spec.replace else replace(start, name=name)
+    return Definition(name, tuple(stages))
 
 
 def accepts(takes: tuple[type, ...], kind: type) -> bool:
-    """A stage that takes events can be given frames too, as events."""
+    """Whether a stage that `takes` these kinds can get this one. Frames can pass as events."""
     return issubclass(kind, takes) or (kind is Frames and Events in takes)
 
 
 def for_input(model: Definition, kind: type, catalog: Catalog) -> Definition:
-    """On spike data, a model that starts from features gets the spikes counted in bins."""
+    """Puts the stage `bins` before a model that takes features, if the data are spikes."""
     takes = model.chain[0].signature.takes
     if kind is Images or accepts(takes, kind) or not issubclass(Features, takes):
         return model
@@ -94,16 +97,18 @@ def for_input(model: Definition, kind: type, catalog: Catalog) -> Definition:
 def check_chain(name: str, chain: Chain, given: type) -> None:
     """Raises unless data of the `given` kind can flow through the chain and come out as labels.
 
-    A chain for images passes on spike data. Its cells are skipped, so that the others can run.
+    A chain for images is accepted on spike data too. Its cells are skipped later, so that the other
+    models can run.
     """
     path = " → ".join(stage.name for stage in chain)
     title = name if path == name else f"{name} ({path})"
     if len({stage.name for stage in chain}) < len(chain):
-        raise UserError(f"{title} has two stages of one name.")
+        raise UserError(f"{title} has two stages with the same name.")
     if chain[-1].role != "classifier":
         raise UserError(f"{title} must end in a classifier, with fit and predict. {CHAINING}")
-    if not accepts(chain[0].signature.takes, given):
-        given = Images if issubclass(Images, chain[0].signature.takes) else given
+    takes = chain[0].signature.takes
+    if not accepts(takes, given) and issubclass(Images, takes):
+        given = Images
     kinds = [given, *(stage.signature.gives for stage in chain[:-1])]
     for kind, stage in zip(kinds, chain, strict=True):
         if not accepts(stage.signature.takes, kind):

@@ -1,8 +1,8 @@
-"""What of a plan is still to do, why, and how long it may take."""
+"""Finds the cells of a plan that must be computed, the reasons, and how long they may take."""
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from bench_core.identity.inputs import Checker
@@ -16,20 +16,23 @@ from bench_core.store.runs import CellId, Run
 
 RUNS_SEARCHED = 20  # how far back to look for a cell's last result
 STATES = ("to run", "stale", "cached", "skipped")
+Timings = dict[str, dict[int, tuple[float, float]]]  # by model and size: fit and predict seconds
 
 
 @dataclass(frozen=True)
 class Pending:
+    """The work that a run still has to do."""
+
     run: Run  # with the reason in each stale cell
     tasks: list[Task]  # each with its missing evaluations only
-    timings: dict[str, dict[int, tuple[float, float]]]  # by model and size: fit and predict seconds
+    timings: Timings
 
     @property
     def keys(self) -> list[str]:
         return [key for task in self.tasks for key in task.keys]
 
     def states(self) -> list[str]:
-        """For each cell of the run, one of `STATES`."""
+        """Returns one of `STATES` for each cell of the run."""
         missing, found = set(self.keys), []
         for cell in self.run.cells:
             if cell.key in missing:
@@ -39,48 +42,51 @@ class Pending:
         return found
 
     def reasons(self, state: str) -> Counter[tuple[str, str]]:
-        """How many cells in this state there are for each model's name and reason."""
+        """Counts the cells in this state by the name of their model and their reason."""
         names = {model.label: model.name for model in self.run.info.models}
-        cells = zip(self.run.cells, self.states(), strict=True)
-        return Counter((names[cell.model], cell.reason) for cell, own in cells if own == state)
+        counts: Counter[tuple[str, str]] = Counter()
+        for cell, cell_state in zip(self.run.cells, self.states(), strict=True):
+            if cell_state == state:
+                counts[names[cell.model], cell.reason] += 1
+        return counts
 
     def seconds(self, task: Task) -> float | None:
-        """An estimate from the model's record of the nearest size, if it has any."""
+        """Estimates the task's time from its model's record of the nearest size, if any."""
         if not (known := self.timings.get(task.model)):
             return None
-        size = min(known, key=lambda size: abs(math.log((size or 1) / (task.size or 1))))
-        fit_s, predict_s = known[size]
-        return fit_s * (task.size or 1) / (size or 1) + predict_s * len(task.evaluations)
+        ratios = {size: max(task.size, 1) / max(size, 1) for size in known}
+        nearest = min(known, key=lambda size: abs(math.log(ratios[size])))
+        fit_s, predict_s = known[nearest]
+        return fit_s * ratios[nearest] + predict_s * len(task.evaluations)
 
 
-def is_current(key: str, store: Store, checker: Checker) -> bool:
-    """Whether the store has a record that a fresh run would give too."""
-    record = store.result(key)
-    return record is not None and not checker.changes(record.inputs)
-
-
-def needed(task: Task, store: Store, checker: Checker) -> list[Evaluation]:
-    """The task's evaluations that have no current result, or all of them if its run is forced."""
+def unfinished_part(task: Task, store: Store, checker: Checker) -> Task:
+    """Returns the task without the evaluations that have a current record, unless it is forced."""
     if task.forced_run:
-        return list(task.evaluations)
-    return [each for each in task.evaluations if not is_current(each.key, store, checker)]
+        return task
+    current = set()
+    for key in task.keys:
+        record = store.result(key)
+        if record and not checker.changes(record.inputs):
+            current.add(key)
+    return task.without(current)
 
 
-def pending(plan: Plan, store: Store) -> Pending:
+def find_pending(plan: Plan, store: Store) -> Pending:
+    """Compares the plan with the records in the store."""
     tasks: list[Task] = []
     missing: dict[str, Evaluation] = {}
-    for task in plan.tasks:
-        own = {
-            each.key: each for each in needed(task, store, plan.checker) if each.key not in missing
-        }
-        missing |= own
-        tasks += [replace(task, evaluations=tuple(own.values()))] if own else []
+    for planned in plan.tasks:
+        task = unfinished_part(planned, store, plan.checker)
+        if task.evaluations:
+            tasks.append(task)
+            missing |= {evaluation.key: evaluation for evaluation in task.evaluations}
     unrecorded = {
         cell.id for cell in plan.run.cells if cell.key in missing and not store.record(cell.key)
     }
-    earlier = _earlier(plan.run.info.suite, store, unrecorded) if unrecorded else {}
+    earlier = _earlier_records(plan.run.info.suite, store, unrecorded) if unrecorded else {}
     cells, superseded = [], {}
-    timings: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
+    timings: Timings = defaultdict(dict)
     for cell in plan.run.cells:
         record = earlier.get(cell.id) or (store.record(cell.key) if cell.key else None)
         if record and cell.key in missing:
@@ -91,13 +97,21 @@ def pending(plan: Plan, store: Store) -> Pending:
         if record and record.fit_s is not None and record.predict_s is not None:
             timings[cell.model][cell.train_size] = (record.fit_s, record.predict_s)
         cells.append(cell)
-    # Users' own models first, and each group in one piece, as a worker is replaced between groups.
-    # Within a group, no long task should start last.
-    groups = list(dict.fromkeys(task.worker_group for task in tasks))
-    places = {group: place for place, group in enumerate(groups)}
-    tasks.sort(key=lambda task: (not task.user_code_digest, places[task.worker_group], -task.size))
     run = plan.run.model_copy(update={"cells": cells, "superseded": superseded})
-    return Pending(run, tasks, timings)
+    return Pending(run, _in_running_order(tasks), timings)
+
+
+def _in_running_order(tasks: list[Task]) -> list[Task]:
+    """Puts users' own models first, and keeps the tasks of a worker group together.
+
+    Within a group the largest sizes come first, so that no long task starts last.
+    """
+    groups: dict[tuple[str, ...], int] = {}
+    for task in tasks:
+        groups.setdefault(task.worker_group, len(groups))
+    return sorted(
+        tasks, key=lambda task: (not task.user_code_digest, groups[task.worker_group], -task.size)
+    )
 
 
 def _what_changed(record: Record, wanted: Evaluation, checker: Checker) -> str:
@@ -106,8 +120,8 @@ def _what_changed(record: Record, wanted: Evaluation, checker: Checker) -> str:
     return in_brief(differences(record.key_parts, wanted.key_parts))
 
 
-def _earlier(suite: str, store: Store, wanted: set[CellId]) -> dict[CellId, Record]:
-    """The latest record that the suite's runs hold for each of these cells."""
+def _earlier_records(suite: str, store: Store, wanted: set[CellId]) -> dict[CellId, Record]:
+    """Returns the latest record that the suite's earlier runs have for each of these cells."""
     found: dict[CellId, Record] = {}
     for run in islice(store.runs(suite), RUNS_SEARCHED):
         for cell in run.cells:

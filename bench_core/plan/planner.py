@@ -1,5 +1,6 @@
-"""Turns a request into a plan: every name resolved, every parameter checked, every cell keyed."""
+"""Turns a request into a plan. It resolves all names, checks all parameters and keys each cell."""
 
+import logging
 import os
 import uuid
 from collections.abc import Iterable
@@ -25,11 +26,12 @@ from bench_core.suite.request import Request
 from bench_core.suite.schema import Slurm
 
 MAX_CELLS = 1_000_000
+log = logging.getLogger("spikegrid")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Every cell of a run, and the tasks that would fill them all."""
+    """Every cell of a run, and the tasks that would compute them all."""
 
     run: Run
     tasks: list[Task]
@@ -40,6 +42,7 @@ class Plan:
 
 
 def make_plan(request: Request, store: Store) -> Plan:
+    """Plans the run. Bad input raises `UserError` here, before any model is fitted."""
     named, catalog = request.open()
     suite = named.suite
     defined = definitions(suite, request, catalog)
@@ -47,11 +50,10 @@ def make_plan(request: Request, store: Store) -> Plan:
     readers = Readers(catalog, suite.read, request.download, forced_run)
     resolver = DatasetResolver(readers, [request.data] if request.holds_data else [*suite.data])
     trains = _distinct(map(resolver.spec, suite.train))
-    tests = (
-        trains
-        if suite.pairs == "matched"
-        else _distinct(map(resolver.spec, suite.test or suite.train))
-    )
+    is_matched = suite.pairs == "matched"
+    if is_matched and suite.test:
+        log.warning('The suite\'s `test` has no effect, because it has pairs = "matched".')
+    tests = _distinct(map(resolver.spec, suite.test)) if suite.test and not is_matched else trains
     readers.refuse_unused_options()
     kind = KINDS[resolver.source_of[trains[0].name].dataset.spec.kind]
     models = competitors(defined, suite, request, catalog, kind)
@@ -60,15 +62,14 @@ def make_plan(request: Request, store: Store) -> Plan:
         raise UserError(f"This grid has {count:,} cells. The limit is {MAX_CELLS:,}.")
 
     datasets = list(resolver.opened.values())
-    places = {source.dataset.key: source.dataset.folder for source in datasets}
-    grid = Grid(suite, request, resolver, Folders(places, store.folder.absolute()))
+    dataset_folders = {source.dataset.key: source.dataset.folder for source in datasets}
+    grid = Grid(suite, request, resolver, Folders(dataset_folders, store.folder.absolute()))
     for model in models:
         for train in trains:
-            grid.add(model, train, [train] if suite.pairs == "matched" else tests)
+            grid.add(model, train, [train] if is_matched else tests)
 
-    name = store.suite_name(named.name, named.file)
     info = RunInfo(
-        suite=name,
+        suite=store.suite_name(named.name, named.file),
         file=store.relative(named.file) if named.file else "",
         title=suite.title or named.name,
         layout=suite.report,
@@ -76,9 +77,10 @@ def make_plan(request: Request, store: Store) -> Plan:
         sets=[_set_info(spec, resolver) for spec in _distinct([*trains, *tests])],
         citation=named.citation,
     )
-    chains = {model.info.name: next(iter(model.candidates.values())) for model in models}
-    for stage in (stage for chain in chains.values() for stage in chain):
-        keep_code(stage)
+    chains = {model.info.name: model.chain for model in models}
+    for chain in chains.values():
+        for stage in chain:
+            keep_code(stage)
     variants = [variant.bundle for spec in (*trains, *tests) for variant in spec.variants]
     run = Run(
         info=info,
@@ -98,17 +100,14 @@ def _distinct(specs: Iterable[DataSpec]) -> list[DataSpec]:
 
 
 def _code_inputs(bundles: list[SourceBundle], checker: Checker) -> Inputs:
-    """The code in these bundles' keys, in the form that `status` and `report` can check."""
+    """Returns the code of these bundles as inputs, which `status` and `report` can check."""
     inputs = {"harness": harness_digest()}
     for bundle in (each for outer in bundles for each in outer.with_wrapper):
         for module, value in bundle.digests.items():
-            is_shipped = module in bundle.shipped
-            name = (
-                f"source {os.path.relpath(bundle.paths[module])}"
-                if is_shipped
-                else f"module {module}"
-            )
-            inputs[name] = value
+            if module in bundle.shipped:
+                inputs[f"source {os.path.relpath(bundle.paths[module])}"] = value
+            else:
+                inputs[f"module {module}"] = value
         if bundle.file:
             inputs[f"file {os.path.relpath(bundle.file)}"] = checker.value(f"file {bundle.file}")
     return inputs

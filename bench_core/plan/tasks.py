@@ -1,4 +1,4 @@
-"""The units of work. They carry all that a worker needs but the samples."""
+"""The units of work. A task holds all that a worker needs, except the samples."""
 
 import os
 from collections.abc import Container
@@ -23,12 +23,14 @@ class Evaluation:
 
     key: str
     test: DataSpec
-    key_parts: dict[str, str]  # what the key is the digest of
-    at_test: tuple[dict[str, Any], ...] | None  # for each stage, or None for the chosen candidate's
+    key_parts: dict[str, str]  # the key is the digest of these
+    at_test: tuple[dict[str, Any], ...] | None  # for each stage; None uses the chosen candidate's
 
 
 @dataclass(frozen=True)
 class Resources:
+    """What a worker needs for a task."""
+
     device: str = "cpu"  # "cuda" only if one of the task's stages can use it
     threads: int = 1
 
@@ -47,7 +49,7 @@ class Task:
     """One fit, which is made unless it is stored, and its evaluations."""
 
     model: str
-    candidates: dict[str, Chain]  # by their swept values; of several, validation chooses one
+    candidates: dict[str, Chain]  # by swept values; if there are several, validation chooses one
     train: DataSpec
     size: int  # 0 if the model was trained elsewhere
     seed: int
@@ -61,11 +63,16 @@ class Task:
     harness: str  # the digest of the harness that planned it
 
     @property
+    def model_name(self) -> str:
+        """The model's name without its swept values."""
+        return self.model.partition("[")[0]
+
+    @property
     def keys(self) -> list[str]:
         return [evaluation.key for evaluation in self.evaluations]
 
     def without(self, keys: Container[str]) -> Self:
-        """The same task without the evaluations that have these keys."""
+        """Returns the task without the evaluations that have these keys."""
         kept = tuple(each for each in self.evaluations if each.key not in keys)
         return self if len(kept) == len(self.evaluations) else replace(self, evaluations=kept)
 
@@ -88,13 +95,16 @@ class Task:
     @cached_property
     def user_code_digest(self) -> str:
         """A digest of its stages' code that is not Spikegrid's own, or "" if there is none."""
-        theirs = sorted(bundle.key for bundle in self.bundles if not bundle.is_built_in)
-        return digest(theirs) if theirs else ""
+        keys = sorted(bundle.key for bundle in self.bundles if not bundle.is_built_in)
+        return digest(keys) if keys else ""
 
     @cached_property
     def worker_group(self) -> tuple[str, ...]:
-        """A worker serves tasks of one group only. A user's code may change a library's global
-        settings, and a heavy library would count towards the memory of a model that needs none."""
+        """The group of tasks that may share a worker with this one.
+
+        A user's code may change a library's global settings, and a heavy library would count
+        towards the memory of a model that does not use it.
+        """
         heavy = (name for name in HEAVY_LIBRARIES if name in self.libraries)
         return self.user_code_digest, repr(self.resources), *heavy
 

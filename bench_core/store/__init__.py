@@ -1,1 +1,1 @@
-"""Keeps records, failures and runs."""
+"""Reads and writes a results folder: its records, failures and runs."""

@@ -13,14 +13,14 @@ from bench_core.store.folder import Store
 from bench_core.store.records import Record
 from bench_core.store.results import Cell, Results
 from bench_core.store.runs import PlannedCell, Run
-from bench_core.store.staleness import at_odds, records_of
+from bench_core.store.staleness import inconsistent_records, records_of
 
 
 def collect(run: Run, store: Store, outdated: dict[str, str] | None = None) -> Results:
-    """The run's cells as they stand. `outdated` says which models have changed since, and how."""
+    """Returns the run's results. `outdated` says what has changed for each model since the run."""
     records = records_of(run, store)
-    left_out = at_odds(run, records)
-    cells, provenance = [], defaultdict(set)
+    left_out = inconsistent_records(run, records)
+    cells, measured = [], []
     for planned in run.cells:
         record = records.get(planned.key)
         if record is None:
@@ -29,13 +29,21 @@ def collect(run: Run, store: Store, outdated: dict[str, str] | None = None) -> R
             cells.append(Cell(*planned.id, "stale", left_out[planned.key]))
         else:
             cells.append(_measured(planned, record, store))
-            for name, value in record.provenance.items():
-                provenance[name].add(value)
-    distinct = {name: sorted(provenance[name]) for name in sorted(provenance)}
+            measured.append(record)
+    update = {"provenance": _provenance(measured), "outdated": outdated or {}}
+    return Results(run.info.model_copy(update=update), cells)
+
+
+def _provenance(records: list[Record]) -> dict[str, list[str]]:
+    """Returns the distinct values of each entry. Times are reduced to the first and last date."""
+    values = defaultdict(set)
+    for record in records:
+        for name, value in record.provenance.items():
+            values[name].add(value)
+    distinct = {name: sorted(values[name]) for name in sorted(values)}
     if times := distinct.pop("time", None):
         distinct["date"] = sorted({times[0][:10], times[-1][:10]})
-    info = run.info.model_copy(update={"provenance": distinct, "outdated": outdated or {}})
-    return Results(info, cells)
+    return distinct
 
 
 def _unmeasured(planned: PlannedCell, store: Store) -> Cell:
@@ -74,7 +82,7 @@ def _measured(planned: PlannedCell, record: Record, store: Store) -> Cell:
     arrays = record.arrays
 
     def share(name: str) -> float | None:
-        return int(np.count_nonzero(arrays[name])) / len(arrays[name]) if name in arrays else None
+        return _share(arrays[name]) if name in arrays else None
 
     stages = _stage_costs(record)
     inputs = [stage.neurons for stage in stages[:-1]]
@@ -83,7 +91,7 @@ def _measured(planned: PlannedCell, record: Record, store: Store) -> Cell:
         *planned.id,
         "ok",
         n_test=len(labels),
-        accuracy=int(np.count_nonzero(labels == arrays["predictions"])) / len(labels),
+        accuracy=_share(labels == arrays["predictions"]),
         train_accuracy=share("train_correct"),
         silent_rate=share("silent"),
         tie_rate=share("tied"),
@@ -101,12 +109,17 @@ def _measured(planned: PlannedCell, record: Record, store: Store) -> Cell:
     )
 
 
+def _share(flags: Array) -> float:
+    return int(np.count_nonzero(flags)) / len(flags)
+
+
 def _stage_costs(record: Record) -> list[Costs]:
-    """If several stages have firing rates, each layer's name starts with its stage's."""
+    """Returns each stage's costs. If several have firing rates, layers get their stage's name."""
     stages = {name: Costs(**counts) for name, counts in record.costs.items()}
     if sum(bool(costs.firing_rates) for costs in stages.values()) < 2:
         return list(stages.values())
-    return [
-        replace(costs, firing_rates={f"{name} {k}": v for k, v in costs.firing_rates.items()})
-        for name, costs in stages.items()
-    ]
+    renamed = []
+    for name, costs in stages.items():
+        rates = {f"{name} {layer}": rate for layer, rate in costs.firing_rates.items()}
+        renamed.append(replace(costs, firing_rates=rates))
+    return renamed

@@ -1,5 +1,8 @@
-"""A results folder. Files are named by their content's key and appear by atomic rename, so runs
-can share a folder and two folders merge by copying."""
+"""A results folder.
+
+Each file is named by its key and is written atomically. So several runs can share a folder, and two
+folders can be merged by copying one into the other.
+"""
 
 import gzip
 import io
@@ -22,18 +25,28 @@ from bench_core.store.formats import upgraded_run
 from bench_core.store.records import Failure, Record, decode
 from bench_core.store.runs import Run
 
-DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error)
+READ_ERRORS = (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error)
 MODELS_GB = 5.0
 ANY_KEY = "[0-9a-f]" * 32  # so that we never touch a file that the user keeps beside ours
 log = logging.getLogger("spikegrid")
 
 
-def _retried(record: Record) -> str:
-    """Ends the failure of an attempt to replace a record. Any other may be a co-author's."""
+def _retry_note(record: Record) -> str:
+    """Returns the last line of a failure that happened while this record was being replaced.
+
+    A failure without it does not hide the record: it may come from a merged folder.
+    """
     return f"\nThis was an attempt to replace the record made at {record.made_at!r}.\n"
 
 
+def models_limit_bytes() -> float:
+    """Returns the space that the fitted models of a results folder may take."""
+    return cache.limit_bytes("BENCH_MODELS_GB", MODELS_GB)
+
+
 class Store:
+    """Reads and writes the files of one results folder. A damaged file counts as missing."""
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
         self._records: dict[str, Record] = {}  # those that were read from the folder
@@ -50,7 +63,7 @@ class Store:
         return self.folder / f"failures/{key}.txt"
 
     def record(self, key: str) -> Record | None:
-        """The record, if a sound one is there."""
+        """Returns the record, or `None` if it is missing or damaged."""
         if key in self._saved:
             return self._saved[key]
         if key not in self._records:
@@ -63,10 +76,14 @@ class Store:
         return self._records.get(key)
 
     def result(self, key: str) -> Record | None:
-        """The record, unless a later attempt at its cell has failed."""
+        """Returns the record, unless a later attempt at its cell has failed."""
         record = self.record(key)
-        failure = self.failure(key) if record else None
-        return None if record and failure and failure.details.endswith(_retried(record)) else record
+        if record is None:
+            return None
+        failure = self.failure(key)
+        if failure and failure.details.endswith(_retry_note(record)):
+            return None
+        return record
 
     def save_record(self, key: str, content: bytes, scores: bytes = b"") -> None:
         if scores:
@@ -82,11 +99,8 @@ class Store:
         return None
 
     def trim_models(self) -> None:
-        """Holds the stored models to their limit. Their figures stay."""
-        cache.evict(
-            self.folder.glob(f"models/{ANY_KEY}.npz"),
-            cache.limit_bytes("BENCH_MODELS_GB", MODELS_GB),
-        )
+        """Deletes the least recently used models that exceed the limit. Their records stay."""
+        cache.evict(self.folder.glob(f"models/{ANY_KEY}.npz"), models_limit_bytes())
 
     def forget(self) -> None:
         """Reads the records of other processes anew, since they may have replaced them."""
@@ -100,28 +114,30 @@ class Store:
         return None
 
     def save_failure(self, key: str, failure: Failure) -> None:
-        record = self.record(key)
-        text = f"{failure.reason}\n\n{failure.details}{_retried(record) if record else ''}"
+        text = f"{failure.reason}\n\n{failure.details}"
+        if record := self.record(key):
+            text += _retry_note(record)
         write_atomic(self.failure_path(key), text.encode(errors="replace"))
 
     def suites(self) -> list[str]:
         return sorted({unquote(path.parent.name) for path in self.folder.glob("runs/*/*.json")})
 
     def runs(self, suite: str) -> Iterator[Run]:
-        """The suite's runs, latest first."""
+        """Yields the suite's runs, with the latest first."""
         for path in sorted(self._runs_folder(suite).glob("*.json"), reverse=True):
             run = None
-            with self._reading(path, "It is passed over."):
+            with self._reading(path, "It is ignored."):
                 run = Run.model_validate(upgraded_run(json.loads(path.read_bytes()), path))
             if run:
                 yield run
 
     def save_run(self, run: Run) -> None:
-        """Makes it the suite's latest. An earlier run of the very same plan gives way."""
+        """Stores the run as its suite's latest, and deletes any earlier run that is identical."""
         folder, content = self._runs_folder(run.info.suite), run.model_dump_json().encode()
-        same = list(folder.glob(f"*-{digest(content)}.json"))
-        write_atomic(folder / f"{time.time_ns()}-{digest(content)}.json", content)
-        for path in same:
+        ending = f"-{digest(content)}.json"
+        identical = list(folder.glob(f"*{ending}"))
+        write_atomic(folder / f"{time.time_ns()}{ending}", content)
+        for path in identical:
             path.unlink(missing_ok=True)
 
     def working_on(self, keys: Iterable[str]) -> AbstractContextManager[None]:
@@ -129,32 +145,37 @@ class Store:
         return claiming(self.folder / "active", keys)
 
     def running(self) -> set[str]:
+        """Returns the keys of the cells that live processes are working on."""
         return claimed(self.folder / "active")
 
     def suite_name(self, name: str, file: Path | None) -> str:
-        """The name under which a suite's runs and reports are kept.
+        """Returns the name under which a suite's runs and reports are kept.
 
-        A file's stem serves unless another suite has taken it. Then the names of the folders above
-        the file go before it, as in `study-suite`.
+        That is `name`, unless another suite has taken it. A file then gets the names of its
+        folders as a prefix, as in `study-suite`, and a built-in suite gets the ending `-built-in`.
         """
-        names = [name]
+        candidates = [name]
         for folder in file.resolve().parents if file else ():
-            names.append(f"{folder.name or 'root'}-{names[-1]}")
-        names.append(f"{name}-built-in")
-        owners = {each: next(self.runs(each), None) for each in names}
-        own = self.relative(file) if file else ""
-        for each, run in owners.items():
-            if run and run.info.file == own and (own or each in (name, names[-1])):
-                return each
-        for each, run in owners.items():
-            is_gone = run and run.info.file and not (self.folder / run.info.file).exists()
-            # Format 1 did not note the file, so its runs belong to whichever suite asks.
-            if not run or is_gone or not (run.info.file or run.code_inputs):
-                return each
+            candidates.append(f"{folder.name or 'root'}-{candidates[-1]}")
+        candidates.append(f"{name}-built-in")
+        latest_runs = {candidate: next(self.runs(candidate), None) for candidate in candidates}
+        stored_file = self.relative(file) if file else ""
+        for candidate, run in latest_runs.items():
+            if run and run.info.file == stored_file:
+                return candidate
+        for candidate, run in latest_runs.items():
+            if run is None or self._is_unowned(run):
+                return candidate
         return name
 
+    def _is_unowned(self, run: Run) -> bool:
+        """Whether another suite may take the name of this run."""
+        if run.info.file:
+            return not (self.folder / run.info.file).exists()
+        return not run.code_inputs  # format 1 noted neither these nor the suite's file
+
     def relative(self, path: Path) -> str:
-        """A path as runs store it, so that a project can be moved or copied as a whole."""
+        """Returns the path relative to this folder, so that a project can be moved as a whole."""
         return os.path.relpath(path.resolve(), self.folder.resolve())
 
     def _runs_folder(self, suite: str) -> Path:
@@ -166,7 +187,7 @@ class Store:
             yield
         except (FileNotFoundError, NotADirectoryError):
             pass
-        except DAMAGE:
+        except READ_ERRORS:
             if path not in self._reported:
                 self._reported.add(path)
                 log.warning("%s is damaged or unreadable. %s", path, consequence)

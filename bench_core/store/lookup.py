@@ -1,7 +1,7 @@
 """Finds a suite's latest run in a results folder, and cells within it. No plugin runs."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from bench_core.errors import UserError
 from bench_core.store.folder import Store
@@ -9,10 +9,11 @@ from bench_core.store.runs import PlannedCell, Run
 from bench_core.suite.load import is_file_name, suite_name
 
 CHOICES_SHOWN = 12
+Wanted = Mapping[str, str | int | None]
 
 
 def stored_name(suite: str | Path, store: Store) -> str:
-    """The name under which the store keeps this suite, which is a name or a file."""
+    """Returns the name under which the store keeps a suite, which is given by name or file."""
     if is_file_name(str(suite)):
         return store.suite_name(suite_name(str(suite)), Path(suite).expanduser())
     built_in = f"{suite}-built-in"
@@ -29,8 +30,11 @@ def latest_run(suite: str | Path, store: Store) -> Run:
     )
 
 
-def _names(run: Run, cell: PlannedCell, keyword: str) -> tuple[Any, ...]:
-    """What a user may write for a cell's model, set, size or seed. The first is the full name."""
+def _names(run: Run, cell: PlannedCell, keyword: str) -> tuple[str | int, ...]:
+    """Returns the names by which a user may ask for a cell's model, set, size or seed.
+
+    The first one is the full name.
+    """
     if keyword == "model":
         return cell.model, cell.model.partition("[")[0]
     if keyword in ("train", "test"):
@@ -39,8 +43,8 @@ def _names(run: Run, cell: PlannedCell, keyword: str) -> tuple[Any, ...]:
     return (cell.train_size if keyword == "size" else cell.seed,)
 
 
-def matching(run: Run, cells: list[PlannedCell], wanted: dict[str, Any]) -> list[PlannedCell]:
-    """The cells that have the `wanted` model, train, test, size and seed. `None` means any."""
+def matching(run: Run, cells: list[PlannedCell], wanted: Wanted) -> list[PlannedCell]:
+    """Returns the cells with the `wanted` model, train, test, size and seed. `None` is any."""
     for keyword, value in wanted.items():
         if value is None:
             continue
@@ -59,14 +63,12 @@ def _choices(run: Run, cells: list[PlannedCell], keyword: str) -> str:
 
 
 def one_fit(run: Run, cells: list[PlannedCell]) -> PlannedCell:
-    """A cell of the one fit that these cells have in common, or an error with the choices."""
-    open_choices = [
+    """Returns one of the cells if they share a fit. Otherwise the error lists the choices."""
+    choices = [
         f"{keyword} ({_choices(run, cells, keyword)})"
         for keyword in ("model", "train", "size", "seed")
         if len({_names(run, cell, keyword)[0] for cell in cells}) > 1
     ]
-    if open_choices:
-        raise UserError(
-            f"{run.info.suite} has several such fits. Choose {' and '.join(open_choices)}."
-        )
+    if choices:
+        raise UserError(f"{run.info.suite} has several such fits. Choose {' and '.join(choices)}.")
     return cells[0]

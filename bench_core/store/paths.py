@@ -1,4 +1,4 @@
-"""The places in a results folder that workers write to themselves."""
+"""The paths in a results folder that the workers write to: fitted models and logs."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ def model_path(results: Path, fit_key: str) -> Path:
 
 
 def log_path(results: Path, model: str, size: int, seed: int, fit_key: str) -> Path:
-    """Where the output of one fit and its tests is kept."""
+    """Returns the file for what a model prints during one fit and its tests."""
     return results / "logs" / f"{_safe(model)[:80]}-{size}-seed{seed}-{fit_key[:8]}.log"
 
 

@@ -16,14 +16,14 @@ from bench_core.store.formats import FORMAT, upgraded_record
 
 @dataclass
 class Record:
-    """The outcome of one fit on one test set. Metrics are computed from it, not stored."""
+    """The outcome of one fit on one test set. Metrics are computed from it when it is read."""
 
     key: str
-    key_parts: dict[str, str]  # what the key is the digest of
-    inputs: Inputs = field(default_factory=dict)  # what else it was made from
+    key_parts: dict[str, str]  # the key is the digest of these
+    inputs: Inputs = field(default_factory=dict)  # the files, variables and libraries it used
     fit_key: str = ""  # names the stored model
     made_at: float = 0.0  # in seconds since 1970
-    skipped: str = ""  # why the model cannot serve this data
+    skipped: str = ""  # why the model does not support this data
     chosen: str = ""
     search: dict[str, float] = field(default_factory=dict)
     architecture: str = ""
@@ -34,7 +34,7 @@ class Record:
     costs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by stage, in order
     provenance: dict[str, str] = field(default_factory=dict)
     has_scores: bool = False  # they are large, so they have a file of their own
-    # "labels", "predictions", perhaps "train_correct", "silent" and "tied", and those for figures
+    # "labels" and "predictions", perhaps "train_correct", "silent" and "tied", and arrays to plot
     arrays: dict[str, Array] = field(default_factory=dict)
 
 
@@ -62,8 +62,8 @@ def encode_scores(scores: Array) -> bytes:
     return gzip.compress(stream.getvalue(), compresslevel=1, mtime=0)
 
 
-def decode(content: bytes, name: object = "A record") -> Record:
-    fields = upgraded_record(json.loads(gzip.decompress(content)), name)
+def decode(content: bytes, source: object = "A record") -> Record:
+    fields = upgraded_record(json.loads(gzip.decompress(content)), source)
     del fields["format"]
     fields["arrays"] = {
         name: np.frombuffer(base64.b64decode(text), dtype).reshape(shape)

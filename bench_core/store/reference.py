@@ -8,11 +8,12 @@ MARKER = ".reference"  # a folder that holds this file is never written by a run
 
 
 def reference_folder() -> Path:
-    """Inside the package in a wheel, and `results/reference` in a checkout."""
+    """Returns their folder. A wheel has it in the package, and a checkout in `results`."""
     packaged = Path(__file__).parent / "reference_results"
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "results" / "reference"
 
 
 def protect(folder: Path) -> None:
+    """Raises `UserError` if the folder holds reference results, which no run may overwrite."""
     if (folder / MARKER).exists():
         raise UserError(f"{folder} holds the reference results. Choose another folder.")

@@ -1,4 +1,4 @@
-"""A run's results in memory: all that reports are made from."""
+"""A run's results in memory. Reports are made from these alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,20 +15,20 @@ KEEP_INFINITIES = ConfigDict(ser_json_inf_nan="constants")  # pydantic would sto
 
 
 class ModelInfo(BaseModel):
-    """One competitor: a model with one value for each swept parameter."""
+    """One column of a comparison: a model with one value for each swept parameter."""
 
     model_config = KEEP_INFINITIES
 
     label: str  # unique in the run: "csnn" or "csnn[tempotron.epochs=5]"
     name: str  # the label without the swept values
-    base: str = ""  # the registered model, if it has that model's chain: "stdp" for "stdp-400"
+    base: str = ""  # the registered model with the same chain: "stdp" for "stdp-400"
     swept: dict[str, Any] = {}  # {"tempotron.epochs": 5}
     at_test: dict[str, Any] = {}  # the AT_TEST parameters, which tables state
-    overridden: dict[str, Any] = {}  # what the user set on the command line, beyond the suite
+    overridden: dict[str, Any] = {}  # the parameters that the user's options set
     chain: list[str] = []
     note: str = ""
     citation: Citation | None = None
-    learning_rule: str = ""  # those of its stages, joined: "Backpropagation + tempotron"
+    learning_rule: str = ""  # the rules of its stages: "Backpropagation + tempotron"
     augmented: bool = False  # a stage trains on changed copies of its samples
     non_spiking: list[str] = []  # the stages that compute with analogue values
     pretrained: bool = False  # nothing was trained: its cells have size 0 and one seed
@@ -87,12 +87,12 @@ class Cell:
     silent_rate: float | None = None
     tie_rate: float | None = None
     chosen: str = ""  # the values that validation selected: "tempotron.epochs=5"
-    fit_s: float | None = None  # all stages, without compilation
-    predict_s: float | None = None  # all stages on the whole test set, without compilation
-    peak_bytes: int | None = None  # of the fit
+    fit_s: float | None = None  # of all stages, without compilation
+    predict_s: float | None = None  # of all stages on the whole test set, without compilation
+    peak_bytes: int | None = None  # the fit's peak memory
     gpu_bytes: int | None = None  # the fit's peak memory on the GPU
     overlap: int | None = None  # the test samples that also occur in the training subset
-    architecture: str = ""  # what the fitted stages say of themselves: "784-400-10"
+    architecture: str = ""  # as the fitted stages describe it: "784-400-10"
     search: dict[str, float] = field(default_factory=dict)  # validation accuracy by candidate
     costs: Costs = field(default_factory=Costs)  # of the whole chain
     input_neurons: float | None = None  # the share of `costs.neurons` before the classifier

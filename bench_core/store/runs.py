@@ -23,12 +23,16 @@ class PlannedCell(NamedTuple):
 
     @property
     def id(self) -> CellId:
-        """Where it is in the grid. That stays the same when its key changes."""
+        """The cell's position in the grid, which stays the same when its key changes."""
         return self[:5]
 
 
 class Run(BaseModel):
-    """The inputs here are the parts of the keys that can be checked without planning again."""
+    """A run as it is stored.
+
+    `code_inputs` and `data_inputs` are the parts of its keys that `bench status` and `bench report`
+    can check without planning the run again.
+    """
 
     model_config = KEEP_INFINITIES
 
@@ -38,4 +42,4 @@ class Run(BaseModel):
     folder: str = "."  # the run's working folder, relative to the results folder
     code_inputs: dict[str, Inputs] = {}  # by the model's name: its source files
     data_inputs: Inputs = {}  # the files of the data sets and of the user's variants
-    superseded: dict[str, float] = {}  # by key: when the record was made that this run replaces
+    superseded: dict[str, float] = {}  # by key: the `made_at` of the record that this run replaces

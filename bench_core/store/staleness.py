@@ -1,4 +1,4 @@
-"""Which of a stored run's records still hold. The one `Checker` decides what has changed."""
+"""Finds the records of a stored run that are out of date. `Checker` decides what has changed."""
 
 from collections import defaultdict
 
@@ -11,7 +11,7 @@ from bench_core.store.runs import Run
 
 
 def records_of(run: Run, store: Store) -> dict[str, Record]:
-    """The run's records by key, without those that it set out to replace and has not yet."""
+    """Returns the run's records by key, without those that it has yet to replace."""
     found = {}
     for cell in run.cells:
         record = store.result(cell.key) if cell.key else None
@@ -28,25 +28,28 @@ def _by_model(run: Run, records: dict[str, Record]) -> dict[str, list[Record]]:
     return found
 
 
-def at_odds(run: Run, records: dict[str, Record]) -> dict[str, str]:
-    """The keys of records that saw other inputs than their model's latest, each with the reason.
+def inconsistent_records(run: Run, records: dict[str, Record]) -> dict[str, str]:
+    """Returns, by key, why a record saw other inputs than the latest record of its model.
 
     This happens if a file is edited during a run. No table may mix such records.
     """
     found = {}
-    for own in _by_model(run, records).values():
-        for name in sorted(disagreements(record.inputs for record in own)):
-            saw_it = [record for record in own if name in record.inputs]
-            latest = max(saw_it, key=lambda record: record.made_at).inputs[name]
-            for record in saw_it:
-                if (then := record.inputs[name]) != latest:
-                    found[record.key] = f"{describe_change(name, then, latest)} during the run"
+    for model_records in _by_model(run, records).values():
+        for name in sorted(disagreements(record.inputs for record in model_records)):
+            readers = [record for record in model_records if name in record.inputs]
+            latest = max(readers, key=lambda record: record.made_at).inputs[name]
+            for record in readers:
+                if (seen := record.inputs[name]) != latest:
+                    found[record.key] = f"{describe_change(name, seen, latest)} during the run"
     return found
 
 
 def _checkable(inputs: Inputs, checker: Checker) -> Inputs:
-    """A record that used a library which is not installed here comes from another machine, whose
-    libraries cannot be checked. Nor can anything be said of an unwatched program."""
+    """Returns the inputs that can be checked on this machine.
+
+    A program that could not be watched is never among them. If one of the libraries is not
+    installed here, the record comes from another machine, and all libraries are left out.
+    """
     libraries = (name for name in inputs if name.startswith("library "))
     is_foreign = any(checker.value(name) == MISSING for name in libraries)
     left_out = ("unwatched ", "library ") if is_foreign else ("unwatched ",)
@@ -54,12 +57,12 @@ def _checkable(inputs: Inputs, checker: Checker) -> Inputs:
 
 
 def outdated(run: Run, store: Store) -> dict[str, str]:
-    """For each model that a new run would compute again, what has changed. No code of it runs.
+    """Returns what has changed for each model that a new run would compute again.
 
-    Nothing is said of a model or a data set whose files are not here, such as a co-author's.
+    No model's code runs. Models and data sets whose files are not on this machine are left out.
     """
     checker = Checker((store.folder / run.folder).resolve())
-    data = {name: then for name, then in run.data_inputs.items() if checker.value(name) != MISSING}
+    data = {name: old for name, old in run.data_inputs.items() if checker.value(name) != MISSING}
     names = {model.label: model.name for model in run.info.models}
     found = {}
     for label, records in _by_model(run, records_of(run, store)).items():

@@ -11,7 +11,7 @@ STATES = ("done", "running", "failed", "stale", "not run", "skipped")
 
 
 def cell_states(run: Run, store: Store, running: Collection[str]) -> Iterator[tuple[str, str]]:
-    """For each cell, one of `STATES` and the reason for it. `running` are the keys being made."""
+    """Yields one of `STATES` and a reason for each cell. `running` holds the keys in progress."""
     changed = outdated(run, store)
     for planned, cell in zip(run.cells, collect(run, store).cells, strict=True):
         if cell.status == "ok" and cell.model in changed:

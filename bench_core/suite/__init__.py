@@ -1,1 +1,1 @@
-"""What to run, as users write it."""
+"""The format of suite files, and the changes that a user's options make to a suite."""

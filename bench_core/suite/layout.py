@@ -1,7 +1,9 @@
 """The `[report]` section of a suite file.
 
 A *dimension* is `model`, `train`, `test`, `size`, `level` (the number after a test set's `@`) or
-a swept `stage.parameter`. Any that a layout leaves out is added, so nothing is averaged over it.
+a swept `stage.parameter`. If a layout leaves out a dimension, the report adds it, so that results
+are never averaged over it.
+
 A *measure* is a name from `bench_core.report.tables.measures`, or one that a plugin registers.
 """
 
@@ -22,7 +24,7 @@ DIMENSIONS = ("model", "train", "test", "size", "level")
 
 
 def listed(value: Any) -> Any:
-    """Lets one value stand for a list of one."""
+    """Puts a single value into a list, so that users can write `x` for `[x]`."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -54,7 +56,7 @@ CitationKey = Annotated[str, Field(pattern=r"^[A-Za-z0-9_:./+-]*$")]
 
 
 class Section(BaseModel):
-    """A table of the file. Unknown keys are errors."""
+    """A section of a suite file. An unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -63,21 +65,21 @@ class TableSpec(Section):
     """`[[report.table]]`: one of the main tables."""
 
     name: FileName | None = None
-    """Its file's name and the end of its LaTeX label. Default: `main`, `main-2` and so on."""
+    """The name of its file, and the end of its LaTeX label. Default: `main`, `main-2` and so on."""
     title: str = ""
-    """The caption. Default: what it shows."""
+    """The caption. Default: a description of what the table shows."""
     kind: Literal["grid", "comparison"] = "grid"
     """A `grid` has the `rows` and `columns` below. A `comparison` has a row for each method,
     with its citation, architecture and learning rule, and rows quoted from other papers."""
     rows: Dimensions = []
-    """The dimensions down the side, outermost first."""
+    """The dimensions of the rows, with the outermost first."""
     columns: Dimensions = []
-    """The dimensions along the top. With no `rows` either, both are chosen to fit the run."""
+    """The dimensions of the columns. If `rows` is empty too, both are chosen to fit the run."""
     show: Words | None = None
-    """The measures, a column each. Default: `accuracy`, and in a comparison also `steps`,
-    `parameters` and `energy`."""
+    """The measures, with one column for each. Default: `accuracy`, and in a comparison also
+    `steps`, `parameters` and `energy`."""
     only: dict[Dimension, Choices] = {}
-    """Shows just these values of dimensions: `{ model = ["csnn", "Net"], test = "basic" }`."""
+    """Shows only these values of dimensions: `{ model = ["csnn", "Net"], test = "basic" }`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -88,31 +90,32 @@ class TableSpec(Section):
 
     @property
     def measures(self) -> list[str]:
-        """`show`, or its default."""
+        """The measures that the table shows."""
         if self.kind == "comparison":
             return self.show or ["steps", "parameters", "accuracy", "energy"]
         return self.show or ["accuracy"]
 
 
 class FigureSpec(Section):
-    """`[[report.figure]]`: curves with bands, or with `array` the distribution of a diagnostic."""
+    """`[[report.figure]]`: a figure of curves with bands, or of box plots if `array` is set."""
 
     name: FileName
     """The file's name, without its suffix."""
     title: str = ""
-    """The caption's first words."""
+    """The first words of the caption."""
     x: str
-    """Along the x axis: `size`, `level`, a swept parameter, or a measure such as `steps`."""
+    """What the x axis shows: `size`, `level`, a swept parameter, or a measure such as `steps`."""
     show: str = "accuracy"
     """The measure along the y axis."""
     array: str = ""
-    """In place of `show`, a name from the classifier's `diagnostics()`, drawn as box plots."""
+    """The name of an array from the classifier's `diagnostics()`. It is drawn as box plots, and
+    `show` is not used."""
     panels: Dimensions = []
-    """Dimensions that get a panel for each value. Data sets and sizes do so anyway."""
+    """The dimensions that get one panel for each value. Data sets and sizes always do."""
     dashes: Dimension | None = None
-    """A dimension shown by line style. What remains is shown by colour."""
+    """The dimension that the line style shows. The colour shows the remaining dimensions."""
     only: dict[Dimension, Choices] = {}
-    """Draws just these values of dimensions: `{ "nl-cell.rule" = "step" }`."""
+    """Draws only these values of dimensions: `{ "nl-cell.rule" = "step" }`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -121,7 +124,7 @@ class FigureSpec(Section):
 
     @property
     def x_is_dimension(self) -> bool:
-        """Otherwise `x` is a measure."""
+        """Whether `x` is a dimension. If it is not, it is a measure."""
         return self.x in ("size", "level") or "." in self.x
 
 
@@ -135,9 +138,9 @@ class Quoted(Section):
     train: str = "basic"
     """The training set: `basic` or a variant."""
     test: str = "basic"
-    """The test set, likewise."""
+    """The test set: `basic` or a variant."""
     n_test: Count | None = None
-    """The number of test samples behind `accuracy`, which sets its interval."""
+    """The number of test samples. The confidence interval of `accuracy` is computed from it."""
     accuracy: Percent
     """The test accuracy in percent."""
     sd: Percent | None = None
@@ -153,9 +156,9 @@ class Quoted(Section):
     rule: str = ""
     """The learning rule, for a comparison table."""
     augmented: bool = False
-    """The authors trained on augmented data."""
+    """Whether the authors trained on augmented data."""
     own_row: bool | None = None
-    """Whether it gets a quoted row when no measured cell matches it. Default: it does, unless
+    """Whether the figure gets its own row if no measured cell matches it. Default: it does, unless
     the suite file itself plans that cell."""
     note: str = ""
     """A footnote, such as an erratum."""
@@ -165,17 +168,17 @@ class Published(Section):
     """`[[report.published]]`: the figures of one source."""
 
     source: str
-    """Where they are printed: `"Xu et al. 2018, Table 1"`."""
+    """Where the figures are published: `"Xu et al. 2018, Table 1"`."""
     cite: CitationKey = ""
     """The source's BibTeX key: a plugin's, one of `[report.references]`, or your own."""
     data: str
-    """The data set that they hold for. They are left out for any other."""
+    """The data set of the figures. A run on another data set does not show them."""
     optional: bool = False
-    """They are for data that the suite runs on only with `--data`."""
+    """Set this if the suite runs on that data set only when `--data` names it."""
     note: str = ""
-    """What a reader should know about all of them."""
+    """A footnote for all figures of this source."""
     figures: list[Quoted] = []
-    """The figures. None stands beside a model whose parameters are swept or overridden."""
+    """The figures. They are not shown beside a model whose parameters are swept or overridden."""
 
 
 class ModelLabels(Section):
@@ -197,7 +200,7 @@ class Reference(Section):
     """`[report.references.KEY]`: a publication for the BibTeX file."""
 
     authors: Words
-    """Each as `"Family, Given"`."""
+    """The authors, each written as `"Family, Given"`."""
     title: str
     """The publication's title."""
     venue: str
@@ -205,7 +208,7 @@ class Reference(Section):
     year: int
     """The year of publication."""
     journal: bool = False
-    """The venue is a journal, and not a conference."""
+    """Whether the venue is a journal. Otherwise it is a conference."""
     volume: str | int = ""
     """The journal's volume."""
     number: str | int = ""
@@ -220,13 +223,14 @@ class Layout(Section):
     """`[report]`: tables, figures and published figures. All of it is optional."""
 
     compare: Annotated[str, _parameter_or("model", "none")] = "model"
-    """What competes for bold type: `model`, the values of one swept parameter, or `none`."""
+    """What is compared, with the best in bold type: `model`, the values of one swept parameter,
+    or `none`."""
     baseline: str = ""
     """The competitor that the others are tested against. Default: the first."""
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The significance level of the tests."""
     decimals: Annotated[int, Field(ge=0, le=4)] = 1
-    """The decimals of percentages."""
+    """The number of decimal places in percentages."""
     labels: dict[str, str] = {}
     """Headings for dimensions, measures and arrays: `{ "nl-cell.branches" = "Branches m" }`."""
     models: dict[str, ModelLabels] = {}
@@ -240,13 +244,13 @@ class Layout(Section):
     table: list[TableSpec] = []
     """The main tables. Default: one of test accuracy."""
     figure: list[FigureSpec] = []
-    """Figures, beyond those that every run gets."""
+    """Further figures, in addition to those that every run gets."""
     published: list[Published] = []
     """Published figures, shown beside the measured ones."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len({one.name for one in self.figure}) < len(self.figure):
+        if len({figure.name for figure in self.figure}) < len(self.figure):
             raise ValueError("Two figures have the same name.")
         names = [table.name for table in self.table if table.name]
         if len(set(names)) < len(names):

@@ -1,19 +1,19 @@
-"""Reads a suite file, and says plainly what is wrong with a bad one."""
+"""Reads a suite file, and explains what is wrong with a faulty one."""
 
 import os
 import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
-from bench_core.errors import UserError, unknown
+from bench_core.errors import UserError
 from bench_core.hooks import Citation
 from bench_core.registry.catalog import Catalog
+from bench_core.suite.layout import Section
 from bench_core.suite.published import with_quoted_rows
 from bench_core.suite.schema import Suite
+from bench_core.suite.validation import validated_suite
 
 MAX_BYTES = 10 << 20
 ADHOC = "adhoc"
@@ -24,7 +24,7 @@ class NamedSuite:
     name: str
     suite: Suite
     citation: Citation | None = None
-    file: Path | None = None  # a user's own
+    file: Path | None = None  # set only for a user's own file
 
 
 def is_file_name(name: str) -> bool:
@@ -32,12 +32,12 @@ def is_file_name(name: str) -> bool:
 
 
 def suite_name(name: str) -> str:
-    """The name of a suite, which for a file is its stem."""
+    """Returns the name of a suite. For a file, that is its name without the suffix."""
     return Path(name).stem if is_file_name(name) else name
 
 
 def load_suite(name: str | None, catalog: Catalog) -> NamedSuite:
-    """A registered suite, a TOML file, or with no name an empty suite."""
+    """Returns the registered suite or the TOML file of this name, or an empty suite for `None`."""
     if name is None:
         return NamedSuite(ADHOC, Suite())
     if is_file_name(name):
@@ -48,6 +48,7 @@ def load_suite(name: str | None, catalog: Catalog) -> NamedSuite:
 
 
 def read_suite(path: Path) -> Suite:
+    """Reads and validates a suite file. Raises `UserError` if it is faulty."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path} is over {MAX_BYTES >> 20} MB, the limit for a suite file.")
@@ -59,7 +60,8 @@ def read_suite(path: Path) -> Suite:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}.{_toml_hint(text, error)}") from error
-    return with_quoted_rows(_anchored(checked(table, str(path)), path.parent))
+    suite = validated_suite(table, str(path))
+    return with_quoted_rows(_with_paths_from(path.parent, suite))
 
 
 def _toml_hint(text: str, error: Exception) -> str:
@@ -74,64 +76,34 @@ def _toml_hint(text: str, error: Exception) -> str:
     return f" The line is: {line}" if line else ""
 
 
-def checked(table: dict[str, Any], source: str) -> Suite:
-    """Validates a suite's fields."""
-    try:
-        return Suite.model_validate(table)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = first["loc"]
-        if first["type"] == "extra_forbidden":
-            section = f" in [{'.'.join(map(str, place[:-1]))}]" if place[:-1] else ""
-            fault = unknown(f"key{section}", str(place[-1]), _keys_at(place[:-1]))
-            raise UserError(f"{source}: {fault}") from None
-        key = ".".join(map(str, _written(table, place))) or ".".join(map(str, place))
-        got = "" if isinstance(first["input"], dict) else f" (got {first['input']!r})"
-        raise UserError(f"{source}: {key}: {first['msg']}{got}.") from None
+def _with_paths_from(folder: Path, suite: Suite) -> Suite:
+    """Rewrites the suite's paths, which start at its file's folder, to start at the working one."""
+    if folder == Path():
+        return suite
 
-
-def _written(value: Any, place: tuple[int | str, ...]) -> list[int | str]:
-    """The part of an error's location that names keys of the file, and not pydantic's types."""
-    if place and isinstance(value, dict):
-        return [place[0], *_written(value.get(place[0]), place[1:])]
-    if place and isinstance(value, list) and isinstance(place[0], int):
-        return _written(value[place[0]], place[1:])
-    return []
-
-
-def _keys_at(place: tuple[int | str, ...]) -> list[str]:
-    def sections(annotation: Any) -> list[type[BaseModel]]:
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            return [annotation]
-        return [found for inner in get_args(annotation) for found in sections(inner)]
-
-    current: list[type[BaseModel]] = [Suite]
-    for step in place:
-        fields = [s.model_fields[str(step)] for s in current if step in s.model_fields]
-        current = [found for field in fields for found in sections(field.annotation)] or current
-    return [key for section in current for key in section.model_fields]
-
-
-def _anchored(suite: Suite, folder: Path) -> Suite:
-    """Makes the paths in a suite relative to its file."""
-
-    def anchor(text: str) -> str:
-        heads = [text, *(text[: cut.start()] for cut in re.finditer("[+:]", text))]
-        found = any(re.search("[./]", head) and os.path.exists(folder / head) for head in heads)  # noqa: PTH110
-        return str(folder / text) if found and folder != Path() else text
-
-    def walk(value: Any) -> Any:
+    def rewritten(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: walk(inner) for key, inner in value.items()}
+            return {key: rewritten(inner) for key, inner in value.items()}
         if isinstance(value, list):
-            return [walk(inner) for inner in value]
-        return anchor(value) if value and isinstance(value, str) else value
+            return [rewritten(inner) for inner in value]
+        if isinstance(value, str) and _starts_with_path(value, folder):
+            return str(folder / value)
+        return value
 
-    def moved(section: Any, *fields: str) -> Any:
-        return section.model_copy(update={name: walk(getattr(section, name)) for name in fields})
+    def changes(section: Section, *keys: str) -> dict[str, Any]:
+        return {key: rewritten(getattr(section, key)) for key in keys}
 
     models = {
-        name: moved(spec, "base", "chain", "replace", "set") for name, spec in suite.model.items()
+        name: spec.model_copy(update=changes(spec, "base", "chain", "replace", "set"))
+        for name, spec in suite.model.items()
     }
-    suite = suite.model_copy(update={"model": models})
-    return moved(suite, "data", "models", "train", "test", "plugins", "set")
+    top_level = changes(suite, "data", "models", "train", "test", "plugins", "set")
+    return suite.model_copy(update=top_level | {"model": models})
+
+
+def _starts_with_path(text: str, folder: Path) -> bool:
+    """Whether a text such as `./digits+bg` or `net.py:Net` starts with a path in the folder."""
+    starts = [text[: separator.start()] for separator in re.finditer("[+:]", text)]
+    paths = [start for start in (text, *starts) if "." in start or "/" in start]
+    # Path.exists would raise an error for a text that is too long to be a path.
+    return any(os.path.exists(folder / path) for path in paths)  # noqa: PTH110

@@ -1,4 +1,4 @@
-"""Tells the published figures that a suite reproduces from those that it only quotes."""
+"""Decides which published figures a suite reproduces, and which it only quotes."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ from bench_core.suite.schema import ModelSpec, Suite
 
 
 def with_quoted_rows(suite: Suite) -> Suite:
-    """The suite with `own_row` decided for each published figure.
+    """Returns the suite with `own_row` set for each published figure.
 
-    A figure for a cell that the suite plans stands beside that cell, and goes when the command
-    line takes the cell away. Any other figure gets a row of its own, so that none is lost.
-    `suite` must therefore be as its file has it.
+    If the suite plans a figure's cell, the figure is shown beside that cell, and is left out when
+    the user's options remove the cell. Any other figure gets its own row, so that none is lost.
+    Call this before the user's options are applied.
     """
     sources, taken = [], set()
     for source in suite.report.published:
@@ -41,7 +41,7 @@ def _is_planned(figure: Quoted, suite: Suite) -> bool:
 
 
 def _model_name(target: str) -> str:
-    """`Net` for `./net.py:Net`, and `cnn` for `./cnn.nir`."""
+    """Returns `Net` for `./net.py:Net`, and `cnn` for `./cnn.nir`."""
     if ":" in target:
         return target.rpartition(":")[2]
     return Path(target).stem if "/" in target else target

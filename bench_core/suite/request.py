@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 
 from bench_core.errors import UserError
 from bench_core.registry.catalog import Catalog
-from bench_core.suite.load import NamedSuite, checked, load_suite
+from bench_core.suite.load import NamedSuite, load_suite
+from bench_core.suite.validation import validated_suite
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What to run. The fields are the options of `bench run`; a model may also be an object."""
+    """What to run. `bench_core.run` documents the fields."""
 
     suite: str | Path | None = None
     models: Sequence[Any] = ()
@@ -40,17 +42,19 @@ class Request:
     def __post_init__(self) -> None:
         for name in ("models", "add_models", "train", "test", "sizes", "plugins"):
             value = getattr(self, name)
-            listed = isinstance(value, list | tuple | range | np.ndarray)
-            object.__setattr__(self, name, list(value) if listed else [value])
-        object.__setattr__(self, "set", {k: _plain(k, value) for k, value in self.set.items()})
+            is_sequence = isinstance(value, list | tuple | range | np.ndarray)
+            object.__setattr__(self, name, list(value) if is_sequence else [value])
+        for name in ("set", "read"):
+            values = {key: _plain(key, value) for key, value in getattr(self, name).items()}
+            object.__setattr__(self, name, values)
 
     @property
     def holds_data(self) -> bool:
-        """Whether `data` is the data itself."""
+        """Whether `data` holds the samples themselves, and is not a name or a path."""
         return not isinstance(self.data, str | Path | None)
 
     def open(self) -> tuple[NamedSuite, Catalog]:
-        """The suite with its grid changed as asked, and the plugins that it may use."""
+        """Returns the suite with the requested changes, and the catalog of its plugins."""
         if not 0 <= self.first_seed < 2**31:
             raise UserError(f"The first seed must be from 0 to 2^31 - 1, not {self.first_seed}.")
         if self.threads < 1:
@@ -59,9 +63,9 @@ class Request:
         named = load_suite(None if self.suite is None else str(self.suite), catalog)
         if named.suite.plugins:
             catalog = Catalog([*self.plugins, *named.suite.plugins])
-        asked: dict[str, Any] = {
+        changes: dict[str, Any] = {
             "data": str(self.data) if isinstance(self.data, str | Path) else None,
-            "read": named.suite.read | {k: _plain(k, value) for k, value in self.read.items()},
+            "read": named.suite.read | dict(self.read),
             "allow_overlap": self.allow_overlap or None,
             "train": list(self.train),
             "test": list(self.test),
@@ -71,22 +75,28 @@ class Request:
             "select": self.select or None,
             "slurm": named.suite.slurm.model_dump() | dict(self.slurm),
         }
-        asked = {key: value for key, value in asked.items() if value is not None and value != []}
-        valid = checked(asked, "Options")
-        suite = named.suite.model_copy(update={key: getattr(valid, key) for key in asked})
+        changes = {
+            key: value for key, value in changes.items() if value is not None and value != []
+        }
+        valid = validated_suite(changes, "Options")
+        suite = named.suite.model_copy(update={key: getattr(valid, key) for key in changes})
         return replace(named, suite=suite), catalog
 
 
 def _plain(name: str, value: Any) -> Any:
-    """A setting without NumPy's types. It must be fit for a key and a table."""
+    """Returns a setting in Python's own types, so that it can be hashed and shown in a table."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, list | range | tuple):
-        return (tuple if isinstance(value, tuple) else list)(_plain(name, each) for each in value)
+    if isinstance(value, tuple):
+        return tuple(_plain(name, each) for each in value)
+    if isinstance(value, list | range):
+        return [_plain(name, each) for each in value]
     if isinstance(value, dict):
         return {key: _plain(name, each) for key, each in value.items()}
-    if value is None or isinstance(value, int | float | str | Path):
-        return str(value) if isinstance(value, Path) else value
+    if isinstance(value, Path):
+        return str(value)
+    if value is None or isinstance(value, int | float | str):
+        return value
     raise UserError(
         f"{name} cannot be set to a {type(value).__name__}: settings are numbers, text and lists. "
         "Pass a model object that was made with it."
@@ -94,29 +104,32 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def parse_settings(texts: Sequence[str]) -> dict[str, list[Any]]:
-    """Reads ``name=1,2,3`` as a name and its values, which are TOML or else plain text."""
+    """Reads texts such as `name=1,2,3`. A value that is not valid TOML is taken as text."""
     settings: dict[str, list[Any]] = {}
     for text in texts:
         name, _, values = (part.strip() for part in text.partition("="))
         if not name or not values.strip(", "):
             raise UserError(f"Write {text!r} as NAME=VALUE, such as csnn.tempotron.epochs=20.")
-        parsed = _toml(values) or [_word(w) for w in values.split(",") if w.strip()]
+        parsed = _toml(values) or [_word(word) for word in values.split(",") if word.strip()]
         if settings.setdefault(name, parsed) != parsed:
             raise UserError(f"{name} is set twice. For a sweep, write its values as one list: 1,2.")
     return settings
 
 
 def parse_options(texts: Sequence[str]) -> dict[str, Any]:
-    """Reads ``name=value``, where a comma list is one value."""
+    """Reads texts such as `name=value`. Several values with commas between them give one list."""
     settings = parse_settings(texts).items()
     return {name: values[0] if len(values) == 1 else values for name, values in settings}
 
 
 def _toml(values: str) -> list[Any]:
+    """Returns the items of a TOML list without its brackets, or none if it is not valid."""
     try:
-        return list(tomllib.loads(f"values = [{values}]")["values"])
+        items = tomllib.loads(f"values = [{values}]")["values"]
     except tomllib.TOMLDecodeError:
         return []
+    # 2024-05-01 is the name of a folder more often than a date, and settings cannot hold dates.
+    return [] if any(isinstance(item, date | time) for item in items) else items
 
 
 def _word(text: str) -> Any:

@@ -2,29 +2,41 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
-from bench_core.suite.layout import Count, Layout, Section, listed
+from bench_core.suite.layout import Choices, Count, Layout, Section, Words, listed
 
 
 def _flattened(table: Any, prefix: str = "") -> Any:
-    """Undoes TOML's nesting of unquoted dotted keys."""
+    """Turns `{a: {b: 1}}`, which is how TOML reads `a.b = 1`, into `{"a.b": 1}`."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        inner = isinstance(value, dict)
-        own = _flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
-        if twice := sorted(own.keys() & flat.keys()):
+        name = prefix + key
+        entries = _flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        if twice := sorted(entries.keys() & flat.keys()):
             raise ValueError(f"{twice[0]} is given twice")
-        flat |= own
+        flat |= entries
     return flat
 
 
-Names = Annotated[list[str], BeforeValidator(listed), Field(min_length=1)]
-Sizes = Annotated[list[Count | Literal["all"]], BeforeValidator(listed), Field(min_length=1)]
-Values = Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)]
-Settings = Annotated[dict[str, Values], BeforeValidator(_flattened)]
+def _size(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError('A size must be a whole number of at least 1, or "all"') from None
+
+
+Size = Annotated[Count | Literal["all"], WrapValidator(_size)]
+Sizes = Annotated[list[Size], BeforeValidator(listed), Field(min_length=1)]
+Settings = Annotated[dict[str, Choices], BeforeValidator(_flattened)]
 
 
 class ModelSpec(Section):
@@ -32,24 +44,24 @@ class ModelSpec(Section):
 
     base: str | None = None
     """The model to start from. Default: the registered model called NAME."""
-    chain: Names | None = None
+    chain: Words | None = None
     """The stages of a new model, in place of `base`: names or `file.py:Class`."""
     replace: dict[str, str] = {}
-    """Stages to swap, by name or by role: `{ encoder = "./mine.py:MyCode" }`."""
+    """The stages to replace, each by its name or its role: `{ encoder = "./mine.py:MyCode" }`."""
     set: Settings = {}
     """Parameters as `"stage.parameter" = value`. A list is a sweep."""
     select: bool | None = None
-    """As the suite's `select`, for this model."""
+    """Replaces the suite's `select` for this model."""
     sizes: Sizes | None = None
     """This model's training sizes, in place of the suite's."""
     max_seeds: Count | None = None
-    """At most this many repeats, for a model that takes hours."""
+    """The largest number of seeds for this model. Use it for a model that takes hours."""
     note: str = ""
     """A footnote for this model's results."""
 
 
 class Slurm(Section):
-    """`[slurm]`: what each job asks for."""
+    """`[slurm]`: the resources that each job requests."""
 
     partition: str | None = None
     """The partition. Default: the cluster's."""
@@ -62,15 +74,15 @@ class Slurm(Section):
     gpu: str | None = None
     """The type of GPU for `--device cuda`, such as `a100`. Default: any."""
     minutes: Count = 240
-    """A job's time limit."""
+    """The time limit of a job, in minutes."""
     memory_gb: Annotated[float, Field(gt=0)] | None = None
-    """A job's memory. Default: the cluster's."""
+    """The memory of a job, in GB. Default: the cluster's."""
     cpus: Count = 1
-    """A job's workers. Each gets `--threads` cores. A job on a GPU has one worker."""
+    """The number of workers in a job. Each gets `--threads` cores. A GPU job has one worker."""
     throttle: Count = 32
-    """How many jobs run at once."""
+    """The largest number of jobs that run at the same time."""
     array_size: Count | None = None
-    """The most jobs in one array. Default: the site's `MaxArraySize`."""
+    """The largest number of jobs in one array. Default: the site's `MaxArraySize`."""
     sbatch: str = ""
     """Further options for sbatch: `"--exclude=node07 --exclusive"`."""
 
@@ -80,30 +92,34 @@ class Suite(Section):
 
     title: str = ""
     """The heading of the reports. Default: the suite's name."""
-    data: Names = ["mnist", "mnist-5k"]
-    """The data set, as a name or a path. Of several, the first that is on the machine."""
+    data: Words = ["mnist", "mnist-5k"]
+    """The data set, as a name or a path. If several are listed, the first one that is on this
+    machine is used."""
     models: Annotated[list[str], BeforeValidator(listed)] = []
-    """Registered names, NAMEs of `[model.NAME]`, `module:Class` or `file.py:Class`."""
-    train: Names = ["basic"]
-    """Training sets: `basic` or a variant of the data set (`bg`), or a full name (`kmnist+bg`)."""
-    test: Names | None = None
-    """Test sets, named likewise. Default: the same as `train`."""
+    """The models. Each is a registered name, the NAME of a `[model.NAME]` section,
+    `module:Class` or `file.py:Class`."""
+    train: Words = ["basic"]
+    """The training sets. Each is `basic`, a variant of the data set such as `bg`, or a full name
+    such as `kmnist+bg`."""
+    test: Words | None = None
+    """The test sets, which are named like the training sets. Default: the same as `train`."""
     pairs: Literal["all", "matched"] = "all"
-    """Score each fit on all test sets, or only on the one that matches its training set."""
+    """With `"all"`, each fit is scored on all test sets. With `"matched"`, it is scored only on the
+    test set that has the name of its training set, and `test` is not used."""
     sizes: Sizes = [1000]
-    """Numbers of training samples, or `"all"`."""
+    """The training sizes. Each is a number of samples, or `"all"`."""
     shrink: bool = False
-    """Run a size that the data cannot serve on all the samples that it has, and do not skip it."""
+    """If a size exceeds the training split, train on the whole split. By default it is skipped."""
     seeds: Count = 3
-    """The number of repeats."""
+    """The number of seeds, which is how often each fit is repeated."""
     set: Settings = {}
     """Parameters as `"[model.][stage.]parameter" = value`. A list is a sweep."""
     select: bool = False
-    """Choose each cell's sweep value on validation samples, and do not report every value."""
+    """Choose the best value of a sweep on validation samples, instead of reporting every value."""
     read: dict[str, Any] = {}
     """Options for the data's reader, as for `--read`: `{ label_column = "digit" }`."""
     allow_overlap: bool = False
-    """Give a figure even where many test samples are in the training subset too."""
+    """Report a result even if many test samples also occur in the training split."""
     model: dict[str, ModelSpec] = {}
     """Definitions and adjustments of models."""
     plugins: Annotated[list[str], BeforeValidator(listed)] = []

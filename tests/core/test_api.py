@@ -1,3 +1,4 @@
+import doctest
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 
 import bench_core
+from bench_core import api
 from bench_core.errors import UserError
 
 GRID = {"data": "toy.npz", "sizes": 30, "seeds": 1, "jobs": 1}
@@ -153,3 +155,14 @@ def test_each_seed_reaches_the_steps_of_a_pipeline(project):
 def test_a_file_that_starts_a_run_when_imported_is_told_so(project):
     project.write("script.py", SCRIPT.format(shift=0))
     assert "__main__" in project.run("--model", "script.py:Shifted", status=2)[1]
+
+
+def test_a_failed_cell_is_named_on_standard_error(project, capsys):
+    project.write("broken.py", "import means\nclass Net(means.Means):\n def fit(s, X, y): 1 / 0")
+    bench_core.run(models="broken.py:Net", **GRID)
+    assert "Net failed in 1 of its cells: ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_the_examples_in_the_docstrings_run(project, shared_cache):
+    failed, attempted = doctest.testmod(api, globs={"bench_core": bench_core, "np": np})
+    assert (failed, attempted > 10) == (0, True)

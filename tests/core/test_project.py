@@ -22,7 +22,7 @@ RECOMPUTED = [("timing", "tempotron", 4000)]
 LAYERS = [
     *("errors", "folders", "files", "cache", "hooks", "sdk", "identity", "registry", "data"),
     *("model", "suite", "store"),
-    *("plan", "execute", "report", "display", "session", "api", "contract"),
+    *("plan", "execute", "report", "display", "session", "summary", "api", "contract"),
     *("scaffold", "cli"),
 ]
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,9 @@ def test_light_commands_import_nothing_heavy(project):
         ("--model means.py:Means --jobs 0", "--jobs"),
         ("--model means.py:Means --executor slurn", "Did you mean 'slurm'"),
         ("--model means.py:Means --slurm minuts=5", "Did you mean 'minutes'"),
+        ("--model means.py:Means --slurm minutes=5", "--slurm needs --executor slurm"),
+        ("--model means.py:Means --size 10,20", "repeat the option"),
+        ("--model means.py:Means --size many", 'at least 1, or "all"'),
         ("--model means.py:Means --format tex", "latex"),
         ("--model tempotron", "needs an encoder before it"),
         ("--model latency", "must end in a classifier"),
@@ -77,6 +81,9 @@ def test_a_mistake_gets_one_message_before_any_work(project, arguments, said):
     [
         ('modles = ["csnn"]', "Did you mean 'models'"),
         ('[model.x]\nbse = "csnn"', "Did you mean 'base'"),
+        ('[[report.figure]]\nnmae = "a"', "key in [report.figure] 'nmae'. Did you mean 'name'"),
+        ('[[report.figure]]\nx = "size"', "The key report.figure.name is missing"),
+        ('[model.report]\nbse = "csnn"', "Did you mean 'base'"),
         ('sizes = [100, "many"]', "sizes"),
         ("models = [“csnn”]", "straight quotes"),
         ('data = "C:\\data\\mine"', "Write paths with /"),
@@ -198,3 +205,32 @@ def test_suite_files_of_one_name_stay_apart(project):
     for folder, size in (("a", 30), ("b", 60), (".", 90)):
         assert bench_core.load(f"{folder}/suite.toml").train_size.tolist() == [size]
     assert [project.rows(name)[0]["train_size"] for name in ("suite", "b-suite")] == ["30", "60"]
+
+
+def test_the_version_is_that_of_the_project(project):
+    settings = tomllib.loads(Path(__file__).parents[2].joinpath("pyproject.toml").read_text())
+    assert project.bench("--version")[0] == f"Spikegrid {settings['project']['version']}\n"
+
+
+def test_a_value_that_looks_like_a_date_is_text():
+    assert parse_settings(["run=2024-05-01,7"]) == {"run": ["2024-05-01", 7]}
+
+
+def test_no_value_of_a_sweep_is_lost_behind_another_that_looks_the_same(project):
+    project.write("net.py", "import means\nclass Net(means.Means):\n def __init__(self, a=0): ...")
+    assert "look the same" in project.run("--model=net.py:Net", '--set=a=1,"1"', status=2)[1]
+
+
+def test_suite_keys_without_effect_are_named(project):
+    text = 'models = "means.py:Means"\npairs = "matched"\ntest = "rot"\n'
+    project.write("s.toml", text + "[model.Mean]\nset.power = 2\n[model.Means]\nnote = 'used'")
+    _, err = project.run("--suite", "s.toml", "--dry-run")
+    assert "[model.Mean] has no effect" in err
+    assert "`test` has no effect" in err
+    assert err.count("no effect") == 2
+
+
+def test_a_faulty_limit_is_refused_before_any_work(project, monkeypatch):
+    monkeypatch.setenv("BENCH_MODELS_GB", "lots")
+    assert "BENCH_MODELS_GB" in project.run(*MEANS, status=2)[1]
+    assert project.fits() == []
