@@ -128,7 +128,8 @@ class TorchClassifier(Trainer):
         shorter one is filled up with silence.
         """
         if isinstance(batch, Features):
-            return torch.tensor(batch.values, device=self.device).reshape(-1, *self.shape_)
+            pixels = batch.values.reshape(-1, *self.shape_).copy()  # the original is read-only
+            return torch.from_numpy(pixels).to(self.device)
         steps = max(round(self.steps * batch.window_ms / self.window_ms_), 1)
         counts = as_frames(batch, steps, self.seed).values.reshape(-1, steps, *self.shape_)
         frames = torch.tensor(counts, device=self.device)

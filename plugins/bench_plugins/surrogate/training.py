@@ -98,7 +98,7 @@ class Trainer:
             losses, right = [], []
             for number, rows in enumerate(batches, done + 1):
                 loss, correct = batch_loss(rows)
-                optimizer.zero_grad()
+                _clear_gradients(optimizer)
                 loss.backward()
                 optimizer.step()
                 if schedule is not None:
@@ -132,6 +132,13 @@ class Trainer:
                 "Try a lower rate."
             )
         return {"loss": loss, "train_accuracy": torch.cat(right).float().mean().item()}
+
+
+def _clear_gradients(optimizer: Optimizer) -> None:
+    """Does what `zero_grad` does, whose wrappers take 1% of a small network's update."""
+    for group in optimizer.param_groups:
+        for parameter in group["params"]:
+            parameter.grad = None
 
 
 @dataclass
