@@ -19,7 +19,7 @@ from bench_core.sdk.reporting import Listener, listening
 from bench_plugins.surrogate.bare import wrap
 from benchmarks.digits import digits
 
-STEPS, BATCH, REPEATS, TARGET = 10, 64, 3, 1.05
+STEPS, BATCH, REPEATS, TARGET = 10, 64, 7, 1.05
 
 
 class Dense(nn.Module):
