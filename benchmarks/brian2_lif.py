@@ -1,4 +1,4 @@
-"""`csnn-brian2`: agreement with `csnn` against the step, speed beside the usual loop, and memory.
+"""Measures how well `csnn-brian2` agrees with `csnn` at each time step, its speed and its memory.
 
 Usage: python -m benchmarks.brian2_lif [TEST_IMAGES [TRAINING_IMAGES]]
 
@@ -10,6 +10,7 @@ import gc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from typing import Any
 
 import brian2
 import numpy as np
@@ -22,6 +23,7 @@ from bench_plugins.encoders.encoders import Latency
 from bench_plugins.models.brian.lif import EQUATIONS, RESET, BrianLif
 from bench_plugins.models.csnn import plugin
 from bench_plugins.models.csnn.channels import Channels
+from bench_plugins.models.csnn.cnn import Cnn
 from bench_plugins.models.csnn.tempotron import Tempotron
 from benchmarks.digits import digits
 from benchmarks.memory import print_memory
@@ -71,7 +73,7 @@ class RestoreAndRun:
 
 
 def time_loop(model: BrianLif, data: Spikes) -> tuple[float, float]:
-    """Seconds an image, as usual and after `gc.freeze`.
+    """Seconds per image, as usual and after `gc.freeze`.
 
     Brian2 collects garbage before each run, which takes longer the more a process has imported.
     So call this in a fresh one.
@@ -82,7 +84,7 @@ def time_loop(model: BrianLif, data: Spikes) -> tuple[float, float]:
     return usual / len(data), seconds(loop, repeats=1) / len(data)
 
 
-def settings(stage: str) -> dict:
+def settings(stage: str) -> dict[str, Any]:
     """What the model `csnn` sets for one of its stages."""
     params = next(model for model in plugin.bench_models() if model.name == "csnn").params
     return {key.split(".")[1]: params[key] for key in params if key.startswith(f"{stage}.")}
@@ -90,8 +92,6 @@ def settings(stage: str) -> dict:
 
 def spikes(training: int, testing: int) -> tuple[Latencies, Array, Latencies, Array]:
     """CSNN's spike code and the labels, for training and for testing."""
-    from bench_plugins.models.csnn.cnn import Cnn  # keeps torch out of the loop's process
-
     try:
         mnist = Mnist().load(data_dir() / "mnist")
         train, labels = Images(mnist.train_images[:training] / 255), mnist.train_labels[:training]
@@ -121,7 +121,8 @@ def main() -> None:
     exact_counts, exact_peaks = exact.respond(test)
     expected = exact.decide(test, exact_counts, exact_peaks).labels
     print(f"csnn: accuracy {np.mean(expected == truth):.2%}")
-    for model.dt_ms in STEPS_MS:
+    for step_ms in STEPS_MS:
+        model.dt_ms = step_ms
         counts, peaks = model.respond(test)
         found = model.decide(test, counts, peaks).labels
         print(
@@ -135,7 +136,7 @@ def main() -> None:
     ours = seconds(partial(model.predict, test), repeats=2, warm_up=False) / len(test)
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         loop, frozen = fresh.submit(time_loop, model, few).result()
-    print(f"Brian2 inference, an image at {model.dt_ms:g} ms: ours {ours:.3g} s")
+    print(f"Brian2 inference on one image at {model.dt_ms:g} ms: ours {ours:.3g} s")
     print(f"  restore and run, without garbage collection: {frozen:.3g} s, {frozen / ours:.1f}x")
     print(f"  the same with it: {loop:.3g} s, {loop / ours:.1f}x")
     print_memory("brian2-lif", lambda: BrianLif().fit(train[:100], labels[:100]).predict(few))

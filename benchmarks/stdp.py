@@ -1,8 +1,8 @@
 """Training speed of `stdp` beside BindsNET's `DiehlAndCook2015`, on one thread each.
 
-Both see 350 ms of Poisson input an image. BindsNET keeps its default step of 1 ms, so it takes
+Both see 350 ms of Poisson input per image. BindsNET keeps its default step of 1 ms, so it takes
 half as many steps, and its input spikes are drawn before the clock starts. Our time is that of a
-whole fit from random weights: drawing spikes, repeats of weak images and labelling are in it.
+whole fit from random weights. It includes drawing spikes, repeating weak images and labelling.
 """
 
 import sys

@@ -3,8 +3,8 @@
 Both sides get the same spikes, time constants and duration. For inference they get the same trained
 weights, and ours also simulates reset and refractory period. For training both make one pass from
 small random weights: ours learns after every image, and the peer after every batch, by autograd on
-Eq. 6. The peer runs at its fastest batch size, on events prepared outside the timing. Ours sorts
-its spikes inside it.
+Eq. 6. The peer runs at its fastest batch size, on events prepared outside the timing. Our time
+includes sorting the spikes.
 """
 
 from dataclasses import replace

@@ -191,7 +191,7 @@ def test_trace_shows_each_pools_highest_neuron():
 
 def test_bad_input_is_named():
     model = with_weights(np.ones((3, 2)))
-    with pytest.raises(UserError, match="fitted on 3 afferents, but got 4"):
+    with pytest.raises(UserError, match="fitted on 3 inputs, but these data have 4"):
         model.predict(Latencies(np.zeros((1, 4)), 30))
     with pytest.raises(UserError, match="tau_s_ms"):
         Tempotron(tau_s_ms=10).fit(Latencies([[0.0]], 30), np.array([0]))

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from bench_core.sdk import Features, Rates, UnsupportedError, reporting
+from bench_core.sdk import Features, Rates, UnsupportedError, UserError, reporting
 from bench_plugins.encoders.encoders import Poisson
 from bench_plugins.models.stdp.classifier import Stdp
 
@@ -97,7 +97,7 @@ def test_fit_reports_progress(coded):
 
 
 def test_data_it_cannot_serve_is_refused(model):
-    with pytest.raises(UnsupportedError, match="784 inputs"):
+    with pytest.raises(UserError, match="784 inputs"):
         model.predict(Rates(np.ones((1, 100)), 350.0))
     with pytest.raises(UnsupportedError, match="window_ms"):
         Stdp().fit(Rates(np.ones((2, 4)), 1e9), np.arange(2))

@@ -77,7 +77,7 @@ def test_training_length_is_five_passes_within_limits():
 
 def test_other_channels_are_refused():
     fitted = replace(QUICK).fit(noise(4, 1, 8, 8), np.arange(4))
-    with pytest.raises(UserError, match=r"1 channel.*got 3"):
+    with pytest.raises(UserError, match=r"1 channel.*have 3"):
         fitted.transform(noise(4, 3, 8, 8))
 
 

@@ -13,16 +13,25 @@ from bench_core.sdk import cache_dir
 
 
 @cache
-def _cache_folder(family: Path) -> str:
-    # numba misses edits to a callee in another file, so the folder is named by all the code
-    # that a kernel may call: its own family's, and the modules beside this one.
-    files = sorted({*family.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+def _cache_folder(folder: Path) -> str:
+    # numba does not notice when a kernel in another file changes. So the cache folder is named
+    # after all the code that a kernel may call: the files in its own folder, and those in this one.
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     return str(cache_dir() / "numba" / digest.hexdigest()[:16])
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit` with the given options: serial, cached, and without division checks."""
+    """Returns a decorator that compiles a function with numba, and caches the result on disk.
+
+    The compiled function uses one thread. As in NumPy, a division by zero raises no error.
+
+    Parameters
+    ----------
+    **options
+        Further options of `numba.njit`, such as ``inline="always"``. Write ``@kernel()`` if
+        there are none.
+    """
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         config: Any = numba.config

@@ -1,9 +1,16 @@
 """Arithmetic that gives the same bits on every processor.
 
 NumPy, BLAS and the C library choose their code by the processor, and the versions round
-differently. A learning rule can grow such a last digit into another accuracy. These functions use
-only the basic operations of IEEE 754, in a fixed order. A kernel that has no `fastmath` option and
-calls no other mathematical function is portable in the same way.
+differently. During learning, a difference in the last digit can grow until it changes the
+accuracy. These functions use only the basic operations of IEEE 754, in a fixed order. A kernel is
+portable in the same way if it has no `fastmath` option and calls no other mathematical function.
+
+Examples
+--------
+>>> round(log(exp(2.0)), 12)
+2.0
+>>> print(matmul(np.eye(2), exp_of(np.zeros((2, 1)))).ravel())
+[1. 1.]
 """
 
 import math
@@ -23,7 +30,7 @@ _LOG_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 @kernel(forceinline=True)
 def exp(x: float) -> float:
-    """e to the power of x, to 15 digits. An x beyond ±700 counts as ±700."""
+    """Returns e to the power of x, to 15 digits. An x beyond ±700 counts as ±700."""
     bounded = min(max(np.float64(x), -700.0), 700.0)
     rounded = np.float64(bounded * (1 / _LN2) + _ROUNDER)
     twos = rounded - _ROUNDER
@@ -36,7 +43,7 @@ def exp(x: float) -> float:
 
 @kernel(forceinline=True)
 def log(x: float) -> float:
-    """The natural logarithm of a positive x, to 15 digits."""
+    """Returns the natural logarithm of a positive x, to 15 digits."""
     bits = np.float64(x).view(np.int64)
     twos = (bits - _SQRT_HALF_BITS) >> 52
     near_one = np.int64(bits - (twos << 52)).view(np.float64)
@@ -48,7 +55,7 @@ def log(x: float) -> float:
 
 
 def exp_of(values: Array) -> Array:
-    """`exp` of each value, as float32."""
+    """Returns `exp` of each value, as float32."""
     flat = np.array(values, np.float32, order="C").ravel()
     _exp_in_place(flat)
     return flat.reshape(values.shape)
@@ -61,9 +68,10 @@ def _exp_in_place(values: Array) -> None:
 
 
 def matmul(left: Array, right: Array) -> Array:
-    """The product of two matrices, as float32. It is fastest if `right` has long rows."""
+    """Returns the product of two matrices, as float32. It is fastest if `right` has long rows."""
     product = np.zeros((len(left), right.shape[1]), np.float32)
-    _add_product(*(np.ascontiguousarray(each, np.float32) for each in (left, right)), product)
+    left, right = np.ascontiguousarray(left, np.float32), np.ascontiguousarray(right, np.float32)
+    _add_product(left, right, product)
     return product
 
 

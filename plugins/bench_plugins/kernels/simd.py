@@ -1,4 +1,12 @@
-"""Arrays that are laid out for vector instructions, and instructions on the bits of a word."""
+"""Arrays that are laid out for vector instructions, and instructions on the bits of a word.
+
+Examples
+--------
+>>> padded(100, 16)
+112
+>>> padded_rows(np.ones((3, 100))).shape
+(3, 128)
+"""
 
 import math
 from typing import Any
@@ -16,15 +24,16 @@ LINE = 64  # bytes in a cache line, and bits in a mask
 
 
 def padded(count: int, multiple: int = LINE) -> int:
-    """`count` rounded up, so that a vector loop leaves no remainder."""
+    """Rounds `count` up to a `multiple`, so that it fills whole vectors."""
     return count + -count % multiple
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Like `np.zeros`, but the array starts on a cache line, where vectors load fastest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.zeros(size + LINE, np.uint8)
-    return spare[-spare.ctypes.data % LINE :][:size].view(dtype).reshape(shape)
+    first = -spare.ctypes.data % LINE
+    return spare[first : first + size].view(dtype).reshape(shape)
 
 
 @kernel()
@@ -36,9 +45,10 @@ def empty_aligned(size: int) -> Array:
 
 
 def padded_rows(matrix: Array, multiple: int = LINE, fill: float = 0) -> Array:
-    """An aligned float32 copy, with each row filled up to a multiple."""
+    """Returns an aligned float32 copy, whose rows are extended with `fill` to a `multiple`."""
     copy = aligned((len(matrix), padded(matrix.shape[1], multiple)), np.float32)
-    copy[:, : matrix.shape[1]], copy[:, matrix.shape[1] :] = matrix, fill
+    copy[:, : matrix.shape[1]] = matrix
+    copy[:, matrix.shape[1] :] = fill
     return copy
 
 

@@ -1,8 +1,12 @@
 """The Poisson generator of the compiled models.
 
-All of a sample's afferents together are one Poisson process. So its gaps are exponential, which
-puts the spikes in order of time, and each spike picks an afferent in proportion to the rates.
-The SDK's `as_events` draws the same process without numba, and several times more slowly.
+All afferents of a sample together form one Poisson process. The generator draws the exponential
+gaps of that process, which puts the spikes in order of time. Each spike then gets an afferent, with
+a chance in proportion to the afferent's rate.
+
+The SDK has a second generator in `as_events`, because the harness does not import numba. It draws
+other spikes from the same distribution. The models use this one, because it is four to five times
+as fast (4 to 6 ns per spike, against 21), and because a kernel can call it.
 """
 
 import numpy as np
@@ -16,13 +20,32 @@ u64 = np.uint64
 
 
 def poisson_trains(code: Rates, seed: int) -> Events:
-    """Draws spike trains for a batch. A sample's draws depend on its content and `seed` alone."""
+    """Draws the spike trains of a batch.
+
+    Parameters
+    ----------
+    code
+        The firing rates.
+    seed
+        A sample's spikes depend only on this seed and on its rates, and not on the batch.
+
+    Examples
+    --------
+    >>> spikes = poisson_trains(Rates([[0, 500]], window_ms=100), seed=0)
+    >>> print(np.unique(spikes.afferents))
+    [1]
+    """
+    check_rates(code)
     totals_hz = code.flat.sum(axis=1, dtype=np.float64)
-    if not (code.values.min(initial=0) >= 0 and np.isfinite(totals_hz).all()):
-        raise ValueError("Poisson rates must be finite and not negative")
     window_ms = float(code.window_ms)
     starts, times, afferents = _draw_all(code.flat, totals_hz, window_ms, sample_seeds(code, seed))
     return Events(starts, times, afferents, code.width, code.window_ms)
+
+
+def check_rates(code: Rates) -> None:
+    """Raises a `ValueError` for rates from which `draw_train` cannot draw."""
+    if not (code.values.min(initial=0) >= 0 and code.values.max(initial=0) < np.inf):
+        raise ValueError("Poisson rates must be finite and not negative.")
 
 
 @kernel()
@@ -48,7 +71,7 @@ def _draw_all(rates_hz: Array, totals_hz: Array, window_ms: float, seeds: Array)
 
 @kernel()
 def room_for(total_hz: float, window_ms: float) -> int:
-    """A number of spikes that a train exceeds less than once in 10¹⁴ times."""
+    """Returns a number of spikes that a train exceeds less than once in 10¹⁴ times."""
     expected = total_hz * (window_ms / 1000)
     return int(expected + 8 * np.sqrt(expected) + 20)
 
@@ -82,7 +105,7 @@ def draw_train(
         fractions[spike] = np.int64(place & u64(2**40 - 1)) * 2.0**-40
     for spike in range(room):
         pick = np.uint32(afferents[spike])
-        afferents[spike] = choices[pick, u64(fractions[spike] >= kept[pick])]
+        afferents[spike] = choices[pick, u64(fractions[spike] >= kept[pick])]  # no branch
     for spike in range(room):
         times_ms[spike] = log(times_ms[spike])
     now, mean_gap_ms = 0.0, 1000 / total_hz

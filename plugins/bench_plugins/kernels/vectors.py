@@ -9,15 +9,20 @@ number, which is first converted to the type of the lanes. A comparison gives a 
 vector of truth values. Each lane is rounded like a plain number, so the results are the same on
 every processor. The functions work only inside kernels, and they do not check bounds.
 
-Example:
-    This kernel sums the chosen rows of a float32 matrix with 64 columns::
-
-        @kernel()
-        def sum_rows(matrix, rows, result):
-            total = full(np.float32(0), 64)
-            for row in rows:
-                total = total + load(matrix, (row, 0), 64)
-            store(result, 0, total)
+Examples
+--------
+>>> import numba
+>>> import numpy as np
+>>> @numba.njit
+... def sum_rows(matrix, rows, result):
+...     total = full(0.0, 4)
+...     for row in rows:
+...         total = total + load(matrix, (row, 0), 4)
+...     store(result, 0, total)
+>>> result = np.empty(4)
+>>> sum_rows(np.eye(4), np.array([0, 3, 3]), result)
+>>> print(result)
+[1. 0. 0. 2.]
 """
 
 import operator
@@ -25,11 +30,19 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any  # it exists only in compiled code, so Python has no class for it
+
+_CONFIG: Any = config
+
+# A good number of lanes for float32: four registers' worth, with AVX-512 or AVX2. Wider vectors
+# would not fit the registers, and with narrower ones the processor would wait for results.
+_FEATURES = get_host_cpu_features() if _CONFIG.CPU_FEATURES is None else _CONFIG.CPU_FEATURES
+LANES = 64 if "+avx512f" in _FEATURES else 32
 
 
 class _VectorType(types.Type):

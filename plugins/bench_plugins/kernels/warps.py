@@ -8,7 +8,7 @@ from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 
 _BORDERS = ("edge", "mirror", "black")
-_MIRROR, _BLACK = 1, 2
+_MIRROR, _BLACK = _BORDERS.index("mirror"), _BORDERS.index("black")
 
 u64 = np.uint64
 
@@ -20,18 +20,25 @@ def warp(
     nearest: bool = False,
     border: Literal["edge", "mirror", "black"] = "edge",
 ) -> Array:
-    """Gives each image under its own affine map, with the shape and type of `images`.
+    """Warps each image by its own affine map. The result has the shape and type of `images`.
 
-    Args:
-        images: An array of (samples, channels, height, width).
-        maps: An array of (samples, 2, 3). The pixel that lies (down, right) of the centre is
-            filled from the place ``map @ (down, right, 1)``, also in pixels from the centre.
-        nearest: Take the nearest pixel. Otherwise the four around the place are interpolated.
-        border: What lies outside an image: its edge pixels, its mirror image, or zeros.
+    Parameters
+    ----------
+    images
+        An array of (samples, channels, height, width).
+    maps
+        An array of (samples, 2, 3). The pixel that lies (down, right) of the centre is filled from
+        the place ``map @ (down, right, 1)``, which is also in pixels from the centre.
+    nearest
+        Whether to take the nearest pixel. Otherwise the four around the place are interpolated.
+    border
+        What lies outside an image: its edge pixels, its mirror image, or zeros.
 
-    Example:
-        ``warp(images, np.tile([[1.0, 0, 0], [0, 1, -2]], (len(images), 1, 1)))`` moves every
-        image two pixels to the right.
+    Examples
+    --------
+    >>> one_to_the_right = np.array([[[1, 0, 0], [0, 1, -1]]])
+    >>> print(warp(np.array([[[[1.0, 2, 3]]]]), one_to_the_right, border="black").ravel())
+    [0. 1. 2.]
     """
     if maps.shape != (len(images), 2, 3):
         raise ValueError(f"{len(images)} images need as many maps of 2 × 3, but got {maps.shape}.")

@@ -14,6 +14,7 @@ SUITES = [
     ("dendritic-mnist", "NL-cells and two rivals: accuracy and resources", HUSSAIN_2014),
     ("backends", "numba, Brian2 and snntorch models beside non-spiking ones", None),
     ("noise", "Pixel noise, spike jitter and spike loss at test time", None),
+    ("rivals", "Convolutional STDP, S4NN and a converted CNN on MNIST", None),
 ]
 
 

@@ -1,4 +1,4 @@
-"""The non-spiking twin of `snntorch-conv`: its convolutions and its training, with ReLU units."""
+"""A CNN with the convolutions and the training of `snntorch-conv`, but with ReLU units."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -13,7 +13,7 @@ from bench_plugins.surrogate.trainer import Epochs, LearningRate, TorchClassifie
 class ConvNet(TorchClassifier):
     """16C5-P2-32C5-P2 and a linear output layer."""
 
-    steps: ClassVar[int] = 1  # type: ignore[misc]  # no time, so no such parameter
+    steps: ClassVar[int] = 1  # type: ignore[misc]  # this hides the inherited parameter
     epochs: Epochs = 3
     learning_rate: LearningRate = 0.01
 

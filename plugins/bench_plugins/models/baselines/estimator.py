@@ -20,7 +20,7 @@ class Estimator(ABC):
     def predict(self, data: Features) -> Decision:
         scores = np.empty((len(data), len(self.estimator_.classes_)))
         for rows, batch in data.batches(BATCH):
-            # In float64, so that no batch's rounding moves a label.
+            # Rounding depends on the size of the batch. In float64 it does not change a label.
             scores[rows] = self._scores(batch.flat.astype(np.float64))
             progress(rows.stop, len(data))
         return winner_take_all(scores, sample_seeds(data, 0))

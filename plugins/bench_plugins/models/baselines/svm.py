@@ -19,7 +19,8 @@ class RbfSvm(Estimator):
 
     c: Annotated[float, Gt(0), "The penalty on a sample inside the margin."] = 5.0
     gamma: Annotated[
-        Annotated[float, Gt(0)] | None, "The kernel's γ. None: 1 / (features × their variance)."
+        Annotated[float, Gt(0)] | None,
+        "The kernel's γ. The default is 1 / (features × their variance).",
     ] = None
 
     def costs(self, data: Features) -> Costs:
@@ -48,6 +49,6 @@ class RbfSvm(Estimator):
 
     def _scores(self, rows: Array) -> Array:
         scores = self.estimator_.decision_function(rows)
-        if scores.ndim == 1:  # two classes share one value, which speaks for the second
+        if scores.ndim == 1:  # two classes have one value, which is positive for the second
             return np.column_stack([-scores, scores])
         return scores

@@ -10,6 +10,7 @@ from brian2 import ms
 
 from bench_core.sdk import AT_TEST, Array, Costs, Spikes, Trace, UserError, as_events
 from bench_plugins.models.brian.simulation import Layer
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.csnn.membrane import THRESHOLD
 from bench_plugins.models.csnn.tempotron import Tempotron
 
@@ -27,11 +28,12 @@ Method = Literal["exact", "exponential_euler", "euler", "rk2", "rk4"]
 
 @dataclass
 class BrianLif(Tempotron):
-    """Trains as `tempotron` does, and answers from a Brian2 simulation of the neurons.
+    """Trains as `tempotron` does, and predicts by simulating the neurons in Brian2.
 
     Your own `equations` need the state variables `v` and `I`, both without a unit. An input spike
-    adds to `I`, and a neuron fires at v >= v_threshold. They and `reset` may use tau_m, tau_s,
-    v_threshold and v_reset. A semicolon separates lines. Every variable starts an image at 0.
+    adds to `I`, and a neuron fires at v >= v_threshold. The equations and `reset` may use tau_m,
+    tau_s, v_threshold and v_reset. A semicolon separates lines. Every variable is 0 at the start of
+    each sample.
     """
 
     dt_ms: Annotated[float, Ge(0.001), Le(10), AT_TEST, "Brian2's time step."] = 0.25
@@ -60,18 +62,13 @@ class BrianLif(Tempotron):
         return replace(costs, steps=steps, updates=updates, firing_rates=rates)
 
     def trace(self, data: Spikes) -> Trace:
-        """The first sample's potential, resets included, in each pool's most driven neuron."""
+        """The potential for the first sample, with resets, of each pool's most excited neuron."""
         sample = as_events(data[:1], self.seed)
-        peaks = self.respond(sample)[1].reshape(-1, self.pool)
         times, volts = self._layer(data).record(sample, self.duration_ms(data.window_ms))
-        shown = peaks.argmax(axis=1) + self.pool * np.arange(len(peaks))
-        return Trace(times, volts[shown], self.v_threshold)
+        return Trace(times, volts[self._most_excited(sample)], self.v_threshold)
 
     def _layer(self, data: Spikes) -> Layer:
-        if data.width != len(self.weights_):
-            raise UserError(
-                f"brian2-lif was fitted on {len(self.weights_)} afferents, but got {data.width}."
-            )
+        check_size("brian2-lif", "inputs", len(self.weights_), data.width)
         constants = {
             "tau_m": (self.test_tau_m_ms or self.tau_m_ms) * ms,
             "tau_s": (self.test_tau_s_ms or self.tau_s_ms) * ms,

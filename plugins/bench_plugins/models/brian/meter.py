@@ -29,12 +29,12 @@ class Watcher:
         self.weights: dict[str, Array] = {}
         self.acs = 0
         self.saw_uncounted = False
-        self._fan_outs: dict[Any, Array] = {}
+        self._fan_outs: dict[SynapticPathway, Array] = {}
 
     def watch(self, call: Callable[[Data], object], data: Data) -> "Watcher":
         take_step = brian2.BrianObject.run
 
-        def watched_step(runner: Any) -> None:
+        def watched_step(runner: brian2.BrianObject) -> None:
             take_step(runner)
             self._after_step(runner)
 
@@ -42,12 +42,13 @@ class Watcher:
             call(data)
         return self
 
-    def _after_step(self, runner: Any) -> None:
+    def _after_step(self, runner: brian2.BrianObject) -> None:
         if isinstance(runner, UNCOUNTED):
             self.saw_uncounted = True
         elif isinstance(runner, SynapticPathway) and runner.prepost == "pre":
             space = runner.source.variables[runner.eventspace_name].get_value()
-            self.acs += int(self._fan_out(runner, len(space))[space[: space[-1]]].sum())
+            fired = space[: space[-1]]  # Brian2 keeps the number of spikes in the last entry
+            self.acs += int(self._fan_out(runner, len(space))[fired].sum())
         elif isinstance(runner, StateUpdater) and "spike" not in runner.group.events:
             self.units[runner.group.name] = len(runner.group)
         elif isinstance(runner, Thresholder) and runner.event == "spike":
@@ -58,7 +59,7 @@ class Watcher:
                 self.updates[group.name] += len(group)
                 self.spikes[group.name] += len(group.spikes)
 
-    def _fan_out(self, pathway: Any, sources: int) -> Array:
+    def _fan_out(self, pathway: SynapticPathway, sources: int) -> Array:
         """How many synapses with a non-zero weight a spike of each source reaches."""
         if pathway not in self._fan_outs:
             variables, origins = pathway.synapses.variables, pathway.synapse_sources.get_value()
@@ -80,11 +81,12 @@ def measure(stage: object, call: Callable[[Data], object], data: Data) -> Costs 
         return None
     whole = Watcher().watch(call, data)
     counts: dict[str, Any] = {"spikes": whole.spikes.total() / len(data)}
-    synapses_tell_all = not whole.saw_uncounted and not _has_other_weights(stage, first)
-    if synapses_tell_all:
+    all_input_is_counted = not whole.saw_uncounted and not _has_other_weights(stage, first)
+    if all_input_is_counted:
         counts |= {"acs": whole.acs / len(data), "macs": 0, "dense_macs": 0}
 
-    # A network with a fixed number of copies side by side is as large for one sample as for many.
+    # Some models simulate a fixed number of copies of their network, even for one sample. Then
+    # the first sample does not show the size of one copy, and that size stays unknown.
     updates = whole.updates.total() / len(data)
     if updates < first.updates.total() / 2:
         return Costs(**counts)
@@ -97,7 +99,7 @@ def measure(stage: object, call: Callable[[Data], object], data: Data) -> Costs 
     counts["firing_rates"] = {
         name: whole.spikes[name] / whole.updates[name] for name in named_alike
     }
-    if synapses_tell_all:
+    if all_input_is_counted:
         weights = first.weights.values()
         counts["synapses"] = counts["parameters"] = sum(each.size for each in weights)
         counts["zero_synapses"] = sum(int((each == 0).sum()) for each in weights)
@@ -106,7 +108,7 @@ def measure(stage: object, call: Callable[[Data], object], data: Data) -> Costs 
 
 
 def _has_other_weights(stage: object, seen: Watcher) -> bool:
-    """Whether the model holds a matrix or an estimator that is none of its synapses."""
+    """Whether the model holds a matrix or an estimator besides its Brian2 synapses."""
     sizes = {weights.size for weights in seen.weights.values()}
     for part in holdings(stage):
         if computes_elsewhere(part, "brian2"):

@@ -1,8 +1,8 @@
 """Runs a layer of Brian2 neurons on many samples, in one call of `Network.run`.
 
-Brian2 prepares each run for about 0.1 s, and its NumPy target pays for each step, whatever the
-number of neurons. So copies of the layer stand side by side, a sample each, and batches follow one
-another in time, with all state put back between them.
+Brian2 needs about 0.1 s to prepare a run, and each step has a fixed cost, however few the neurons
+are. So one group holds many copies of the layer, and each copy simulates one sample of a batch. The
+batches follow one another in the same run, and all state is reset between them.
 """
 
 import math
@@ -19,10 +19,10 @@ from scipy.sparse import csr_array
 
 from bench_core.sdk import Array, Events, Spikes, UserError, as_events, progress
 
-brian2.prefs.core.stop_on_keyboard_interrupt = False  # else Ctrl+C gives half a result
-sys.excepthook = sys.__excepthook__  # the one that Brian2 installs claims every error as its own
+brian2.prefs.core.stop_on_keyboard_interrupt = False  # otherwise Ctrl+C gives a partial result
+sys.excepthook = sys.__excepthook__  # Brian2's own hook reports every error as a bug in Brian2
 
-# The same for any number of samples: Brian2 solves the equations anew for each size of group.
+# The group has a fixed size, because Brian2 solves the equations again for each new size.
 NEURONS_AT_ONCE = 32_000
 THRESHOLD = "v >= v_threshold"
 # These would make a sample's response depend on its place in the run.
@@ -79,7 +79,8 @@ class Layer:
     def _group(self) -> brian2.NeuronGroup:
         size = self.weights.shape[1]
         names = get_identifiers(f"{self.equations}\n{self.reset}")
-        if refused := {name for name in names if name in PLACE_DEPENDENT or name[:3] == "xi_"}:
+        refused = {name for name in names if name in PLACE_DEPENDENT or name.startswith("xi_")}
+        if refused:
             raise UserError(
                 f"The neuron's equations use {', '.join(sorted(refused))}. Time, indices and noise "
                 "would make a prediction depend on the order of the samples."
@@ -118,8 +119,11 @@ class Layer:
 
 
 def _arrivals(batch: Events, dt_ms: float, steps: int) -> csr_array:
-    """The input as (steps × samples, afferents). A spike between two steps is shared by them, in
-    proportion to its nearness, which keeps its mean time."""
+    """Returns the input as a matrix of (steps × samples, afferents).
+
+    A spike between two steps is split between them. The nearer step gets the larger share, so that
+    the mean time of the spike stays the same.
+    """
     late, step = np.modf(batch.times_ms.clip(0) / np.float64(dt_ms))
     row = np.minimum(step, steps).astype(np.int64) * len(batch) + batch.sample_index
     cells = np.concatenate([row, row + len(batch)]), np.tile(batch.afferents, 2)
@@ -132,7 +136,9 @@ def _state(group: brian2.NeuronGroup, name: str, size: int) -> Array:
     return group.variables[name].get_value().reshape(-1, size)
 
 
-def _run(group: brian2.NeuronGroup, script: Iterator[None], steps: int, *monitors: Any) -> None:
+def _run(
+    group: brian2.NeuronGroup, script: Iterator[None], steps: int, *monitors: brian2.StateMonitor
+) -> None:
     """Simulates one step at each yield of `script`."""
     driver = brian2.NetworkOperation(lambda: next(script), clock=group.clock, when="start")
     try:

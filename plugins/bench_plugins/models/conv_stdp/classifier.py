@@ -26,21 +26,24 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.conv_stdp import layers
 from bench_plugins.models.conv_stdp.layers import BORDER, POOL, SIZE
 
 Maps = Annotated[int, Ge(1), Le(4096), "The maps of this convolution."]
 Threshold = Annotated[float, Gt(0), Le(100_000), "The threshold of this convolution's neurons."]
 
-START_MEAN, START_SD = 0.8, 0.05  # of the first weights
+START_MEAN, START_SD = 0.8, 0.05  # of the initial weights
 LOSS_PER_GAIN = 0.75
 CONVERGED = 0.01  # a layer has learned when the mean of w (1 - w) is below this
-BATCH = 250  # images between two looks at that mean
+BATCH = 250  # that mean is checked after this many images
 
 
 def packets(data: Latencies, steps: int) -> Events:
-    """Sorts each image's spikes by time, and deals them into `steps` packets of equal size.
-    The time of a spike is then the number of its packet."""
+    """Sorts each image's spikes by time, and divides them into `steps` packets of equal size.
+
+    In the result, the time of a spike is the number of its packet.
+    """
     events = as_events(data)
     counts = np.diff(events.starts)
     ranks = np.arange(len(events.afferents)) - np.repeat(events.starts[:-1], counts)
@@ -50,10 +53,7 @@ def packets(data: Latencies, steps: int) -> Events:
 
 @dataclass
 class ConvStdp:
-    """Learns features without labels, one layer after the other, and classifies them linearly.
-
-    Example: ``ConvStdp().fit(DifferenceOfGaussians().transform(images), labels)``.
-    """
+    """Learns features without labels, one layer after the other, and classifies them linearly."""
 
     takes: ClassVar = Latencies
 
@@ -62,10 +62,12 @@ class ConvStdp:
     first_threshold: Threshold = 15.0
     second_threshold: Threshold = 10.0
     steps: Annotated[int, Ge(1), Le(10_000), "Time steps for one image."] = 30
-    rate: Annotated[float, Gt(0), Le(1), "STDP's gain. Its loss is three quarters of it."] = 0.004
+    rate: Annotated[float, Gt(0), Le(1), "The rate of potentiation. Depression is 0.75 of it."] = (
+        0.004
+    )
     radius: Annotated[int, Ge(0), "No other neuron learns within this distance of a winner."] = 2
     max_images: Annotated[
-        int, Ge(0), "A layer that has not converged stops after about this many, counting repeats."
+        int, Ge(0), "A layer stops learning after about this many images, including repeats."
     ] = 100_000
     regions: Annotated[
         int, Ge(1), Le(32), "The last pooling has this many rows and columns. The paper's has 1."
@@ -75,7 +77,9 @@ class ConvStdp:
 
     def fit(self, data: Latencies, labels: Array) -> Self:
         if len(data.shape) != 3:
-            raise UnsupportedError("conv-stdp needs spikes in maps, such as the encoder dog gives")
+            raise UnsupportedError(
+                "conv-stdp needs spikes laid out in maps, as from the encoder dog"
+            )
         rng = np.random.default_rng(self.seed)
         first = self._trained(data, self.first_maps, self.first_threshold, rng)
         self.weights_ = [first]
@@ -109,9 +113,10 @@ class ConvStdp:
 
     def pooled(self, data: Latencies) -> tuple[Events, int]:
         """The spikes of the first pooling layer, and the number of spikes that entered it."""
+        channels, height, width = data.shape
+        check_size("conv-stdp", "channels", len(self.weights_[0]), channels)
         spikes = packets(data, self.steps)
-        _, height, width = data.shape
-        *arrays, unpooled = layers.fire_and_pool(
+        starts, steps, afferents, unpooled = layers.fire_and_pool(
             spikes.starts,
             spikes.times_ms,
             spikes.afferents,
@@ -120,7 +125,6 @@ class ConvStdp:
             width,
             float(self.first_threshold),
         )
-        starts, steps, afferents = arrays
         shape = (self.first_maps, math.ceil(height / POOL), math.ceil(width / POOL))
         return Events(starts, steps, afferents, math.prod(shape), self.steps, shape), unpooled
 
@@ -211,8 +215,9 @@ class ConvStdp:
 def _reach(shape: tuple[int, ...]) -> Array:
     """For each input of this layout, the number of places whose window holds it."""
     channels, height, width = shape
-    rows, columns = (
-        np.minimum(np.arange(side), BORDER) + np.minimum(np.arange(side)[::-1], BORDER) + 1
-        for side in (height, width)
-    )
-    return np.tile(np.outer(rows, columns).ravel(), channels)
+
+    def windows_along(side: int) -> Array:
+        before = np.minimum(np.arange(side), BORDER)
+        return before + 1 + before[::-1]
+
+    return np.tile(np.outer(windows_along(height), windows_along(width)).ravel(), channels)

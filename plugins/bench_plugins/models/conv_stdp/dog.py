@@ -29,8 +29,8 @@ class DifferenceOfGaussians:
     takes: ClassVar = Images
     gives: ClassVar = Latencies
 
-    threshold: Annotated[float, Gt(0), "A cell that sees no more contrast is silent."] = 0.02
-    window_ms: Annotated[float, Gt(0), "When a cell fires whose contrast is the threshold."] = 30.0
+    threshold: Annotated[float, Gt(0), "A cell fires only if its contrast is higher."] = 0.02
+    window_ms: Annotated[float, Gt(0), "The firing time for a contrast at the threshold."] = 30.0
 
     def transform(self, data: Images) -> Latencies:
         channels, height, width = data.shape

@@ -48,8 +48,9 @@ def _fire(
     joined_volts = volts.reshape(len(volts), -1)
     joined_weights = weights.reshape(channels, SIZE, SIZE * maps)
 
-    # No weight exceeds 1. So a place needs no look until it has received as many more spikes as
-    # its highest potential lacks. A place in the margin, or one that has fired, never needs one.
+    # No weight exceeds 1. So if the highest potential at a place is n below the threshold, the
+    # place need not be checked for the next n spikes that reach it. `lacking` counts them down. A
+    # place in the margin, or one that has fired, is never checked.
     never = np.int32(2**30)
     lacking = np.full(volts.shape[:2], never, np.int32)
     lacking[BORDER:-BORDER, BORDER:-BORDER] = max(int(threshold), 1)
@@ -73,9 +74,9 @@ def _fire(
         for place in range(due_count):
             row, column = due[place, 0], due[place, 1]
             best, peak = 0, volts[row, column, 0]
-            for each in range(1, maps):
-                if volts[row, column, each] > peak:
-                    best, peak = each, volts[row, column, each]
+            for number in range(1, maps):
+                if volts[row, column, number] > peak:
+                    best, peak = number, volts[row, column, number]
             if peak < threshold:
                 lacking[row, column] = max(int(threshold - peak), 1)
                 continue
@@ -110,8 +111,8 @@ def fire_and_pool(
     last_image = np.full(weights.shape[3] * rows * columns, -1)  # in which each neuron fired
     count, unpooled = 0, 0
     for image in range(images):
-        own = slice(starts[image], starts[image + 1])
-        spikes, _ = _fire(steps[own], afferents[own], weights, height, width, threshold)
+        span = slice(starts[image], starts[image + 1])
+        spikes, _ = _fire(steps[span], afferents[span], weights, height, width, threshold)
         unpooled += len(spikes)
         for spike in spikes:
             neuron = (spike[1] * rows + spike[2] // POOL) * columns + spike[3] // POOL
@@ -127,7 +128,7 @@ def fire_and_pool(
 def _winners(spikes: Array, peaks: Array, radius: int) -> list[int]:
     """Which spikes learn: the earliest first, and among those the one with the highest potential.
 
-    A winner bars the rest of its map, and all maps within `radius` of its place.
+    A winner excludes the other neurons of its map, and all neurons within `radius` of its place.
     """
     winners: list[int] = []
     barred = np.zeros(len(spikes), np.bool_)
@@ -141,10 +142,10 @@ def _winners(spikes: Array, peaks: Array, radius: int) -> list[int]:
         if best < 0:
             return winners
         winners.append(best)
-        own_map, y, x = spikes[best, 1], spikes[best, 2], spikes[best, 3]
+        winning_map, y, x = spikes[best, 1], spikes[best, 2], spikes[best, 3]
         for index in range(len(spikes)):
             distance = max(abs(spikes[index, 2] - y), abs(spikes[index, 3] - x))
-            barred[index] |= (spikes[index, 1] == own_map) | (distance <= radius)
+            barred[index] |= (spikes[index, 1] == winning_map) | (distance <= radius)
 
 
 @kernel()
@@ -169,10 +170,10 @@ def learn(
     flat_rates = rates.reshape(-1)
     by_map = weights.reshape(rates.size, -1)
     for image in range(len(starts) - 1):
-        own = slice(starts[image], starts[image + 1])
-        spikes, peaks = _fire(steps[own], afferents[own], weights, height, width, threshold)
+        span = slice(starts[image], starts[image + 1])
+        spikes, peaks = _fire(steps[span], afferents[span], weights, height, width, threshold)
         for winner in _winners(spikes, peaks, radius):
-            step, own_map, row, column = spikes[winner]
+            step, winning_map, row, column = spikes[winner]
             flat_rates[:] = -loss
             for index in range(starts[image], starts[image + 1]):
                 if steps[index] > step:
@@ -182,17 +183,20 @@ def learn(
                 if 0 <= i < SIZE and 0 <= j < SIZE:
                     rates[channel, i, j] = gain
             for synapse in range(len(flat_rates)):
-                w = by_map[synapse, own_map]
+                w = by_map[synapse, winning_map]
                 w += flat_rates[synapse] * w * (np.float32(1) - w)
-                by_map[synapse, own_map] = max(w, SMALLEST_WEIGHT)
+                by_map[synapse, winning_map] = max(w, SMALLEST_WEIGHT)
 
 
 @kernel()
 def highest_potentials(
     starts: Array, afferents: Array, weights: Array, height: int, width: int, regions: int
 ) -> Array:
-    """Runs a convolution with no threshold. Returns each map's highest final potential in each
-    of `regions` × `regions` equal parts of the image, as (images, regions, regions, maps)."""
+    """Runs a convolution with no threshold. Returns (images, regions, regions, maps).
+
+    The image is cut into `regions` × `regions` equal parts. The result holds the highest final
+    potential of each map in each part.
+    """
     channels, maps = weights.shape[0], weights.shape[3]
     volts = np.empty((height + 2 * BORDER, width + 2 * BORDER, maps), np.float32)
     joined_volts = volts.reshape(len(volts), -1)
@@ -207,6 +211,6 @@ def highest_potentials(
             for x in range(width):
                 region = highest[image, y * regions // height, x * regions // width]
                 place = volts[y + BORDER, x + BORDER]
-                for each in range(maps):
-                    region[each] = max(region[each], place[each])
+                for number in range(maps):
+                    region[number] = max(region[number], place[number])
     return highest

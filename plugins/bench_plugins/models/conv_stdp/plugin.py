@@ -1,8 +1,6 @@
-"""Registers the convolutional STDP network, its encoder and the suite `rivals`."""
+"""Registers the convolutional STDP network and its encoder."""
 
-from pathlib import Path
-
-from bench_core.hooks import Citation, Component, Model, SuiteFile, hookimpl
+from bench_core.hooks import Citation, Component, Model, hookimpl
 
 HERE = "bench_plugins.models.conv_stdp"
 KHERADPISHEH_2018 = Citation(
@@ -40,9 +38,3 @@ def bench_classifiers() -> list[Component]:
 def bench_models() -> list[Model]:
     summary = "Convolutional STDP on contrasts, read out by a linear SVM"
     return [Model("conv-stdp", summary, ("dog", "conv-stdp"), citation=KHERADPISHEH_2018)]
-
-
-@hookimpl
-def bench_suites() -> list[SuiteFile]:
-    path = Path(__file__).parents[2] / "suites" / "rivals.toml"
-    return [SuiteFile("rivals", "Convolutional STDP, S4NN and a converted CNN on MNIST", path)]

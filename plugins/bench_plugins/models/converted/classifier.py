@@ -24,6 +24,7 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.converted.network import MAPS, SIZE, ReluNetwork, padding_for
 from bench_plugins.models.converted.simulation import Simulation
 from bench_plugins.surrogate.trainer import Epochs, LearningRate
@@ -37,14 +38,14 @@ class Converted:
     """Trains without spikes, and classifies with them. One fit serves any number of `steps`.
 
     After `fit`, `weights_` holds the scaled weights of both convolutions and of the output layer,
-    in torch's layout. Example: ``Converted(steps=20).fit(images, labels).predict(others)``.
+    in torch's layout.
     """
 
     takes: ClassVar = Images
 
     steps: Annotated[int, Ge(1), Le(100_000), AT_TEST, "Time steps for one image."] = 50
     percentile: Annotated[
-        float, Gt(0), Le(100), "This percentile of a layer's activations fires in every step."
+        float, Gt(0), Le(100), "Neurons at this percentile of activation fire in every step."
     ] = 99.9
     epochs: Epochs = 5
     learning_rate: LearningRate = 0.005
@@ -63,7 +64,7 @@ class Converted:
         return self
 
     def predict(self, data: Images) -> Decision:
-        """A class scores the potential of its output unit, which sums its input and never fires."""
+        """A class's score is the potential of its output unit, which never fires."""
         scores = np.empty((len(data), len(self.weights_[2])), np.float32)
         for rows, batch in data.batches(BATCH):
             for row, counts in enumerate(self._spike_counts(batch), rows.start):
@@ -77,7 +78,8 @@ class Converted:
     def costs(self, data: Images) -> Costs:
         """The first convolution's input is the same at every step, so its work counts once."""
         first, second, output = self.weights_
-        layers = [np.mean(each, axis=0) for each in zip(*self._spike_counts(data), strict=True)]
+        counts_by_layer = zip(*self._spike_counts(data), strict=True)
+        layers = [np.mean(counts, axis=0) for counts in counts_by_layer]
         lit = (self._padded(data) != 0).mean(axis=0)
         pixels = self._padded(Images(np.ones((1, *data.shape))))[0]
         neurons = sum(layer.size for layer in layers)
@@ -113,6 +115,7 @@ class Converted:
 
     def _spike_counts(self, data: Images) -> Iterator[list[Array]]:
         """For each image, the spike counts of the four layers, each as (maps, height, width)."""
+        check_size("converted", "channels", self.weights_[0].shape[1], data.shape[0])
         images = self._padded(data)
         simulation = Simulation(self.weights_[0], self.weights_[1], *images.shape[2:])
         for image in images:

@@ -42,10 +42,14 @@ class ReluNetwork(TorchClassifier):
         return layers.append(nn.LazyLinear(classes, bias=False))
 
     def scaled_weights(self, data: Images, percentile: float) -> list[Array]:
-        """The trained weights, scaled so that this percentile of each convolution's positive
-        activations on `data` is 1. The class scores stay as they were."""
+        """Returns the trained weights, scaled for integrate-and-fire neurons.
+
+        After scaling, this `percentile` of each convolution's positive activations on `data` is 1.
+        The class scores do not change.
+        """
         count = max(SCALING_PIXELS // data.width, 1)
-        images = data[np.sort(np.random.default_rng(self.seed).permutation(len(data))[:count])]
+        rows = np.random.default_rng(self.seed).permutation(len(data))[:count]
+        images = data[np.sort(rows)]
         weights, previous = [], 1.0
         with self.fitted(data) as runner:
             activations = self.inputs(images)
@@ -58,4 +62,4 @@ class ReluNetwork(TorchClassifier):
                     previous = scale
                 elif isinstance(layer, nn.Linear):
                     weights.append(layer.weight * previous)
-        return [each.contiguous().cpu().numpy() for each in weights]
+        return [weight.contiguous().cpu().numpy() for weight in weights]

@@ -19,7 +19,7 @@ FIRST_LANES, SECOND_LANES = 16, 64  # the maps of each convolution are padded to
 
 
 class _Stage(NamedTuple):
-    """The neurons of a convolution and of its pooling. The former are padded to even sides."""
+    """The neurons of a convolution and of its pooling. Odd sides are padded to even ones."""
 
     inputs: Array
     volts: Array

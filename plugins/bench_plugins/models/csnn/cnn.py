@@ -17,11 +17,12 @@ from annotated_types import Ge, Gt
 from bench_core.sdk import Array, Costs, Features, Images, progress
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.portable import exp, exp_of, matmul
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.csnn.filters import BATCH, Convolution, filter_costs, pooled_shape
 
 SIDE = 5
 # A smooth filter starts as noise with this sum, and its bias puts mid-grey at the sigmoid's centre.
-# So the maps share one polarity, which their mean keeps.
+# So all maps rise with brightness, and they do not cancel each other in their mean.
 SMOOTH_SUM = 4.0
 SMOOTH_SPREAD = 0.5
 
@@ -33,7 +34,7 @@ class Cnn:
     takes: ClassVar = Images
     gives: ClassVar = Features
 
-    maps: Annotated[int, Ge(1), "Filters of 5×5."] = 6
+    maps: Annotated[int, Ge(1), "The number of 5×5 filters."] = 6
     steps: Annotated[int, Ge(0), "Steps of SGD, whatever the number of images."] = 200
     rate: Annotated[float, Gt(0), "The learning rate."] = 0.2
     recipe: Annotated[
@@ -54,6 +55,7 @@ class Cnn:
         return self
 
     def transform(self, data: Images) -> Features:
+        check_size("cnn", "channels", self.filters_.shape[1], data.shape[0])
         maps = np.empty((len(data), self.maps, *pooled_shape(data)), np.float32)
         for rows, batch in data.batches(BATCH):
             maps[rows] = _sigmoid(Convolution(batch, SIDE).maxima(self.filters_), self.biases_)
@@ -67,7 +69,7 @@ class Cnn:
         return f"{self.maps}C{SIDE}-P2"
 
     def _initial(self, data: Images, classes: int, rng: np.random.Generator) -> list[Array]:
-        """The first filters and biases, and the dense layer's first weights and biases."""
+        """The initial filters and biases, and those of the dense layer."""
         channels, width = data.shape[0], self.maps * math.prod(pooled_shape(data))
         shape = self.maps, channels, SIDE, SIDE
         if self.recipe == "textbook":
@@ -80,7 +82,7 @@ class Cnn:
             filters = noise + SMOOTH_SUM / (channels * SIDE**2)
             biases = np.full(self.maps, -SMOOTH_SUM / 2)
             weights = np.zeros((classes, width))
-        return [each.astype(np.float32) for each in (filters, biases, weights, np.zeros(classes))]
+        return [array.astype(np.float32) for array in (filters, biases, weights, np.zeros(classes))]
 
     def _gradients(
         self, images: Images, labels: Array, weights: Array, dense_biases: Array
@@ -96,7 +98,7 @@ class Cnn:
         errors = chances / chances.sum(axis=0)  # as (classes, samples)
         errors[labels, np.arange(len(images))] -= 1
         errors /= len(images)
-        # Centring is linear and symmetric, so it is its own step in the backward pass.
+        # Centring is linear and symmetric, so the backward pass applies it again.
         slopes = self._centred(matmul(errors.T, weights)).reshape(maps.shape)
         slopes *= maps * (1 - maps)
         return [
@@ -107,7 +109,7 @@ class Cnn:
         ]
 
     def _centred(self, rows: Array) -> Array:
-        """The smooth recipe centres and scales, so that one rate serves any brightness and size."""
+        """The smooth recipe centres and scales, so one rate suits any brightness and size."""
         if self.recipe == "textbook":
             return rows
         return (rows - rows.mean(axis=0)) * math.sqrt(1000 / rows.shape[1])

@@ -1,8 +1,8 @@
 """The step that the CNN and the Gabor bank share: filter an image, then keep each 2×2 maximum.
 
 Sums are taken in a fixed order, so the maps are the same on every processor and in every batch.
-Images are padded with zeros, and each is then handled as one flat row. A filter's weight meets
-the pixel at a fixed offset in that row, wherever the filter lies.
+Images are padded with zeros, and each is then handled as one flat row. Each weight of a filter then
+multiplies the pixel at a fixed offset from the filter's position in that row.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def pooled_shape(images: Images) -> tuple[int, int]:
 
 
 class Convolution:
-    """A batch of images, ready to meet square filters with an odd `side`."""
+    """A batch of images, laid out for convolution with square filters of an odd `side`."""
 
     def __init__(self, images: Images, side: int) -> None:
         channels, height, width = images.shape
@@ -110,7 +110,7 @@ def _filter(
 
 @kernel()
 def _gather(rows: Array, offsets: Array, slopes: Array, places: Array, gradient: Array) -> None:
-    """Adds up the pixels under each maximum, weighted by its slope, a filter's row a pass."""
+    """Adds up the pixels under each maximum, weighted by its slope, one filter row per pass."""
     for sample in range(len(rows)):
         row = rows[sample]
         for number in range(len(gradient)):
@@ -132,7 +132,7 @@ def _gather(rows: Array, offsets: Array, slopes: Array, places: Array, gradient:
 def filter_costs(images: Images, filters: Array, features: Features, learned: int) -> Costs:
     """The costs of one convolution with pooling, of which `learned` values were trained.
 
-    A weight that meets the padding is no operation.
+    Products with the padding are not counted as operations.
     """
     radius = filters.shape[-1] // 2
     height, width = pooled_shape(images)

@@ -3,7 +3,7 @@ maximum. A filter at orientation θ, with x' = x cos θ + y sin θ and y' = y co
 
     exp(-(x'² + γ²y'²) / 2σ²) · cos(2πx' / λ),
 
-less its mean. Its strongest possible response, of either sign, is scaled to 1.
+minus its mean. Its strongest possible response, of either sign, is scaled to 1.
 """
 
 from dataclasses import dataclass

@@ -6,7 +6,9 @@ u = exp(-s/τm), the potential s after an input is
 
     V = slow·u - fast·u^r,
 
-which has a maximum only if 0 < slow < r·fast: at u^(r-1) = slow / (r·fast), of slow·u·(1 - 1/r).
+which has a maximum only if 0 < slow < r·fast. That maximum lies at u^(r-1) = slow / (r·fast), and
+its height is slow·u·(1 - 1/r).
+
 The traces are carried from spike to spike, so no window is too long for float32.
 All arithmetic is portable, so the results are the same on every processor.
 """
@@ -20,12 +22,11 @@ from bench_core.sdk import Array, Events
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.portable import exp, log
 from bench_plugins.kernels.simd import empty_aligned, trailing_zeros
-from bench_plugins.kernels.vectors import Vector, convert, full, load, store, to_bits, where
+from bench_plugins.kernels.vectors import LANES, Vector, convert, full, load, store, to_bits, where
 
 f32, u64 = np.float32, np.uint64
 
 THRESHOLD = 1.0
-LANES = 64  # neurons that are simulated together. The weights' rows are padded to a multiple
 _GROUP = 16  # lanes for work that few neurons need. These are mostly neighbours in one pool
 _CHUNK = 200  # intervals whose inner maxima are collected before any of them is computed
 
@@ -36,7 +37,7 @@ class Neuron(NamedTuple):
     tau_m: float
     tau_s: float
     refractory: float
-    rise: float  # from an input spike to the top of its PSP
+    rise: float  # from an input spike to the top of its postsynaptic potential
     v_base: float  # makes that top 1
 
 
@@ -47,13 +48,13 @@ def lif_neuron(tau_m: float, tau_s: float, refractory: float) -> Neuron:
 
 
 class Intervals(NamedTuple):
-    """The stretches from each input spike to the next one, or to the end of its sample."""
+    """The intervals from each input spike to the next one, or to the end of its sample."""
 
     starts: Array  # sample i owns starts[i]:starts[i + 1]
     afferents: Array
     begins: Array
     ends: Array
-    decay: Array  # of the slow trace over the stretch
+    decay: Array  # of the slow trace over the interval
     extra: Array  # the fast trace decays by decay * extra
 
 
@@ -182,7 +183,8 @@ def learn(
 ) -> int:
     """Applies Eq. 7 after each sample, and returns the number of errors.
 
-    `targets` (samples, neurons) says which neurons should fire.
+    `targets` (samples, neurons) says which neurons should fire. Here and in `respond`, the rows of
+    `weights` must be padded with zeros to a multiple of `LANES`.
     """
     starts, begins = inputs.starts, inputs.begins
     # For each wrong neuron: its last input before t_max, and the two terms of that input's change.
@@ -232,7 +234,10 @@ def _change_weights(
     own_latest = load(latest, first, _GROUP)
     first_slow, first_fast = load(terms, (0, first), _GROUP), load(terms, (1, first), _GROUP)
     slow = fast = full(0.0, _GROUP)
-    for k in range(latest[first : first + _GROUP].max(), start - 1, -1):
+    last = start
+    for j in range(first, first + _GROUP):
+        last = max(last, latest[j])
+    for k in range(last, start - 1, -1):
         decay, extra = inputs.decay[u64(k)], inputs.extra[u64(k)]
         slow = where(own_latest == k, first_slow, slow * decay)
         fast = where(own_latest == k, first_fast, fast * (decay * extra))
@@ -261,10 +266,10 @@ def _next_spike(slow: float, fast: float, limit: float, neuron: Neuron) -> float
 
 @kernel()
 def _fire(slow: float, fast: float, free: float, now: float, end: float, neuron: Neuron) -> tuple:
-    """Eq. 2 over one stretch, for a neuron that is refractory until `free`. Returns its spikes, the
-    new `free`, and the slow trace at the end.
+    """Eq. 2 over one interval, for a neuron that is refractory until the time `free`.
 
-    The fast trace is the synaptic current: a reset leaves it alone and levels the slow one to it.
+    Returns the number of spikes, the new `free`, and the slow trace at the end. The fast trace is
+    the synaptic current. So a reset does not change it, and sets the slow trace equal to it.
     """
     spikes = 0
     while free < end:

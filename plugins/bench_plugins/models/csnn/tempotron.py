@@ -1,6 +1,6 @@
 """Xu et al. 2018, "CSNN: An Augmented Spiking based Framework with Perceptron-Inception", §3.3.
 
-Pools of tempotrons (Gütig and Sompolinsky 2006), one pool a class. `membrane` solves the equations.
+Each class has a pool of tempotrons (Gütig and Sompolinsky 2006). `membrane` solves the equations.
 """
 
 import math
@@ -27,8 +27,10 @@ from bench_core.sdk import (
     winner_take_all,
 )
 from bench_plugins.kernels.simd import padded_rows
+from bench_plugins.kernels.vectors import LANES
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.csnn import membrane
-from bench_plugins.models.csnn.membrane import LANES, THRESHOLD, Intervals, Neuron
+from bench_plugins.models.csnn.membrane import THRESHOLD, Intervals, Neuron
 
 BATCH = 256  # the most samples that are turned into events at a time
 BATCH_SPIKES = 2_000_000  # long recordings come in smaller batches, of about this many spikes
@@ -40,30 +42,30 @@ class Tempotron:
     """LIF neurons that learn to fire for their own class and to stay silent for the others.
 
     `weights_` is (afferents, classes × pool), and neuron j belongs to class j // pool. With a
-    threshold of 1, every neuron starts an image at v = I = 0 and follows Eq. 1 and 2:
+    threshold of 1, every neuron starts a sample at v = I = 0 and follows Eq. 1 and 2:
 
         τm dv/dt = I - v        τs dI/dt = -I        I += `current_gain` × weight at an input spike
 
-    When v reaches 1 the neuron spikes, and v is held at 0 for `refractory_ms`. The current runs on
-    meanwhile, and still receives input. Spikes count from 0 to `duration_ms`: the window plus τm.
+    When v reaches 1 the neuron spikes, and v is held at 0 for `refractory_ms`. The current keeps
+    evolving meanwhile, and still receives input. Spikes are counted during the window plus τm.
 
-    The pool with the most spikes wins. Among equal pools, silent ones included, the highest sum of
-    peaks wins, and any remaining tie is settled at random. A neuron's peak is the maximum over the
-    same time of Eq. 4, which is v without reset or refractory period. `decide` applies this rule
-    to any simulator's output.
+    The pool with the most spikes wins. If pools have equally many spikes, or none, the one with the
+    highest sum of peaks wins. Any remaining tie is settled at random. A neuron's peak is the
+    maximum of Eq. 4, which is v without reset or refractory period. `decide` applies this rule to
+    the output of any simulator.
     """
 
     takes: ClassVar = (Latencies, Rates, Events)
 
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 10
-    epochs: Annotated[int, Ge(1), "The most passes. One without an error is the last."] = 30
+    epochs: Annotated[int, Ge(1), "The limit on passes. A pass without errors ends the fit."] = 30
     presentations: Annotated[int, Ge(1), "No new pass starts after this many images."] = 40_000
     rate: Annotated[float, Gt(0), Le(10), "λ of Eq. 7."] = 0.01
     anneal: Annotated[bool, "Lower the rate linearly to 0. The paper's is constant."] = False
     margin: Annotated[float, Ge(0), Lt(1), "Also learn from peaks this near the threshold."] = 0.0
     initial_sd: Annotated[float, Ge(0), Le(10), "Spread of the initial weights."] = 0.05
     tau_m_ms: Annotated[float, Ge(0.01), "The membrane's time constant."] = 10.0
-    tau_s_ms: Annotated[float, Ge(0.01), "The synaptic current's, which is shorter."] = 2.5
+    tau_s_ms: Annotated[float, Ge(0.01), "The synaptic time constant, below tau_m_ms."] = 2.5
     refractory_ms: Annotated[float, Ge(0.01), "How long a spike holds the potential at 0."] = 3.0
     seed: int = 0
 
@@ -82,7 +84,7 @@ class Tempotron:
         return self.neuron.v_base * (self.tau_m_ms / self.tau_s_ms - 1)
 
     def duration_ms(self, window_ms: float) -> float:
-        """How long the neurons are watched: the last inputs need time to act."""
+        """How long the neurons are simulated. The last inputs need some time to take effect."""
         return window_ms + self.tau_m_ms
 
     def fit(self, data: Spikes, labels: Array) -> Self:
@@ -97,7 +99,7 @@ class Tempotron:
             for rows in np.array_split(rng.permutation(len(data)), batches):
                 inputs = self._intervals(data[rows], self.seed + 1 + epoch)
                 targets = labels[rows, None] == classes
-                rate = self.rate * (1 - self.anneal * shown / total)
+                rate = self.rate * (1 - shown / total) if self.anneal else self.rate
                 errors += membrane.learn(
                     inputs, targets, weights, self.neuron, rate, float(self.margin)
                 )
@@ -112,8 +114,7 @@ class Tempotron:
     def respond(self, data: Spikes) -> tuple[Array, Array]:
         """Every neuron's spike count and peak, each as (samples, neurons)."""
         width, size = self.weights_.shape
-        if data.width != width:
-            raise UserError(f"The tempotron was fitted on {width} afferents, but got {data.width}.")
+        check_size("tempotron", "inputs", width, data.width)
         counts = np.zeros((len(data), size), np.int32)
         peaks = np.zeros((len(data), size), np.float32)
         weights = padded_rows(self.weights_, LANES)
@@ -123,7 +124,7 @@ class Tempotron:
         return counts, peaks
 
     def decide(self, data: Spikes, counts: Array, peaks: Array) -> Decision:
-        """The labels of `data`, given what `respond` or another simulator made of it."""
+        """Returns the labels of `data`, from the output of `respond` or of another simulator."""
         pools = (len(data), -1, self.pool)
         spikes, heights = counts.reshape(pools).sum(axis=2), peaks.reshape(pools).sum(axis=2)
         return winner_take_all(spikes, sample_seeds(data, self.seed), heights)
@@ -159,8 +160,7 @@ class Tempotron:
     def trace(self, data: Spikes) -> Trace:
         """Eq. 4 for the first sample, in the neuron of each pool that peaks highest."""
         events = as_events(data[:1], self.seed)
-        peaks = self.respond(events)[1].reshape(-1, self.pool)
-        shown = peaks.argmax(axis=1) + self.pool * np.arange(len(peaks))
+        shown = self._most_excited(events)
         times = np.linspace(0, self.duration_ms(data.window_ms), TRACE_POINTS)
         weights = self.weights_[:, shown][events.afferents]
         volts = np.empty((len(shown), len(times)))
@@ -172,13 +172,19 @@ class Tempotron:
             volts[:, point] = psps @ weights[recent]
         return Trace(times, self.neuron.v_base * volts, THRESHOLD)
 
+    def _most_excited(self, sample: Events) -> Array:
+        """The number of the neuron in each pool that has the highest peak for one sample."""
+        _, peaks = self.respond(sample)
+        pools = peaks.reshape(-1, self.pool)
+        return pools.argmax(axis=1) + self.pool * np.arange(len(pools))
+
     def _intervals(self, data: Spikes, seed: int) -> Intervals:
         events = as_events(data, seed)
         return membrane.intervals(events, self.neuron, self.duration_ms(data.window_ms))
 
 
 def _batch_size(data: Spikes) -> int:
-    """How many samples to take at a time, judged by a few from across the set."""
+    """How many samples to take at a time. It is estimated from the spikes of a few samples."""
     if not isinstance(data, Events) or not len(data):
         return BATCH
     probe = data[:: len(data) // 8 + 1]

@@ -1,9 +1,11 @@
 """Branch sums over a whole training set, with one bit for each pattern.
 
-A bitset is a row of uint32 words, in which pattern ``bit * words + word`` has that bit of that
-word, so that a loop over one bit's words meets consecutive patterns. A branch's sums are
-*planes*: bitsets of their binary digits. The kernels get the planes' indices as a tuple,
-`digits`, whose length is fixed at compilation so that loops over it unroll.
+A *bitset* is a row of uint32 words. Pattern number ``bit * words + word`` has that bit of that
+word. So a loop over the words, for one bit, visits consecutive patterns.
+
+A branch's sums are stored as *planes*, with one bitset for each binary digit of the sums. The
+kernels get the planes' indices as the tuple `digits`. A tuple's length is known at compilation, so
+the compiler can unroll the loops over it.
 """
 
 import numpy as np
@@ -35,8 +37,9 @@ def fitness(
 ) -> None:
     """Eq. 4 for pairs of afferent and branch: Σ x·z²·sign, plus a constant set by `signs` alone.
 
-    The bitsets are viewed as uint64. `signs` marks the patterns whose sign is not 0, and those
-    whose sign is -1: counting the complement there subtracts. z² is a sum over pairs of digits.
+    The bitsets are viewed as uint64. Row 0 of `signs` marks the patterns whose sign is not 0, and
+    row 1 those whose sign is -1. For the latter the complement is counted, which subtracts them up
+    to a constant. z² is computed as a sum over pairs of binary digits.
     """
     for pair in range(len(pairs)):
         afferent, branch, total = pairs[pair, 0], pairs[pair, 1], 0
@@ -54,7 +57,7 @@ def fitness(
 def swap_activations(
     before: Array, after: Array, planes: Array, old: Array, new: Array, digits: Digits
 ) -> None:
-    """A cell's activations, were the bitset `new` to replace `old` on the branch with `planes`."""
+    """Fills `after` with a cell's activations if input `new` replaced `old` on one branch."""
     words = len(old)
     for bit in range(BITS):
         mask = np.uint32(1 << bit)

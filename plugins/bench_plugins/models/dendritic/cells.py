@@ -1,4 +1,4 @@
-"""The network of Hussain, Liu and Basu 2014, Eq. 1 to 3, however it was wired.
+"""The network of Hussain, Liu and Basu 2014, Eq. 1 to 3, without a learning rule.
 
 Each class has one cell of m branches, and each branch has k synapses of weight 1. The wiring is
 an array (cells, m, k) that holds the afferent of each synapse.
@@ -26,6 +26,7 @@ from bench_core.sdk import (
     winner_take_all,
 )
 from bench_plugins.kernels.trains import poisson_trains
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.dendritic import spiking
 
 _BATCH = 256
@@ -63,7 +64,7 @@ def single_spikes(chances: Array, window_ms: float, jitter_ms: float, seeds: Arr
 
 @dataclass(kw_only=True)
 class Cells:
-    """The network and its three tests. A subclass adds the learning rule."""
+    """The network, which can be tested on three kinds of input. A subclass adds the learning."""
 
     takes: ClassVar = Rates
 
@@ -76,7 +77,8 @@ class Cells:
     seed: int = 0
 
     def predict(self, data: Rates) -> Decision:
-        """Eq. 3. Most spikes win, and the membrane potential settles equal counts."""
+        """Eq. 3. The cell with the most spikes wins, and the membrane potential settles ties."""
+        check_size("nl-cell", "inputs", self.width_, data.width)
         seeds = sample_seeds(data, self.seed)
         if self.test == "static":
             return winner_take_all(activations(self._contacts(), self._binary(data)), seeds)
@@ -86,7 +88,8 @@ class Cells:
     def trace(self, data: Rates) -> Trace:
         """The somata's potentials. The static test has no time, so it shows Poisson input."""
         test = "jitter" if self.test == "jitter" else "poisson"
-        charge = next(self._simulate(data[:1], test, self.seed))[1][0]
+        _, charges = next(self._simulate(data[:1], test, self.seed))
+        charge = charges[0]
         earlier_spikes = np.floor(np.pad(charge[:, :-1], ((0, 0), (1, 0))))
         volts = charge - earlier_spikes
         return Trace(np.arange(1, volts.shape[1] + 1) * spiking.STEP_MS, volts, threshold=1.0)
@@ -105,7 +108,8 @@ class Cells:
         else:
             batches, charges = zip(*self._simulate(data, self.test, self.seed), strict=True)
             outputs = np.diff(np.floor(np.concatenate(charges)), prepend=0)
-            acs, spikes = sum(fan_out[batch.afferents].sum() for batch in batches), outputs.sum()
+            acs = sum(fan_out[batch.afferents].sum() for batch in batches)
+            spikes = outputs.sum()
         cells, branches, _ = self.wiring_.shape
         steps = outputs.shape[2]
         squarings = cells * branches * steps
@@ -134,7 +138,7 @@ class Cells:
         cells, branches, _ = self.wiring_.shape
         return f"{self.width_}-{cells * branches}-{cells}"
 
-    def _learn_code(self, data: Rates) -> Array:
+    def _training_patterns(self, data: Rates) -> Array:
         """Notes the training set's rates, and returns it as static patterns (section II-A)."""
         self.width_, self.window_ms_ = data.width, data.window_ms
         self.low_hz_, self.high_hz_ = float(data.values.min()), float(data.values.max())
@@ -152,7 +156,8 @@ class Cells:
     def _wire(self, wiring: Array, patterns: Array) -> None:
         """Adopts a wiring, and measures a winning cell's activation on some training patterns."""
         self.wiring_ = wiring.astype(np.min_scalar_type(self.width_ - 1))
-        winning = activations(self._contacts(), patterns[:: len(patterns) // 500 + 1]).max(axis=1)
+        some_patterns = patterns[:: len(patterns) // 500 + 1]
+        winning = activations(self._contacts(), some_patterns).max(axis=1)
         self.winning_activation_ = max(float(winning.mean()), 1.0)
 
     def _contacts(self) -> Array:
@@ -164,7 +169,8 @@ class Cells:
     def _simulate(self, data: Rates, test: str, seed: int) -> Iterator[tuple[Events, Array]]:
         """Each batch's input spikes, and the somata's charge over time, in thresholds.
 
-        A soma does not leak, and its spike subtracts one threshold: the floor counts its spikes.
+        A soma does not leak, and each spike subtracts one threshold. So the whole part of the
+        charge is the number of spikes.
         """
         for _, batch in data.batches(spiking.LANES):
             if test == "poisson":

@@ -9,14 +9,14 @@ from bench_core.sdk import Array, Costs, Features, Rates
 from bench_plugins.encoders.encoders import Threshold
 
 _SAMPLES, _LEVELS = 2000, 20
-_NEAR_BEST = 0.9  # of the levels this close to the best, the highest is taken: it spikes least
+_NEAR_BEST = 0.9  # the highest level with this share of the best score wins, as it spikes least
 
 
 @dataclass
 class FittedThreshold:
-    """The encoder `threshold`, at a level whose bits tell the classes apart.
+    """The encoder `threshold`, at the level that best separates the classes.
 
-    It finds a digit above a bright background, and suits features of any range.
+    It can separate a digit from a bright background, and it suits features of any range.
     """
 
     takes: ClassVar = Features

@@ -1,7 +1,7 @@
 """Hussain, Liu and Basu 2014, "Improved Margin Multi-Class Classification using Dendritic Neurons
 with Morphological Learning", ISCAS.
 
-Eq. 1 to 3 are in `cells`, Eq. 4 and 5 in `swaps`. Here is the choice of δ, from section II-D.
+Eq. 1 to 3 are in `cells`, and Eq. 4 and 5 in `swaps`. This file chooses δ, as in section II-D.
 """
 
 from dataclasses import dataclass
@@ -25,14 +25,14 @@ class NLCell(Cells):
     rule: Annotated[
         Literal["step", "margin"], "Train by the step function alone, or go on with Eq. 5."
     ] = "margin"
-    shrink: Annotated[float, Gt(0), Lt(1), "The share of δ that is kept when learning sticks."] = (
+    shrink: Annotated[float, Gt(0), Lt(1), "The share of δ that is kept when learning stalls."] = (
         0.2
     )
     minima: Annotated[int, Ge(1), "Local minima after which each rule stops."] = 100
-    max_swaps: Annotated[int, Ge(1), "The most swaps that each rule tries."] = 400_000
+    max_swaps: Annotated[int, Ge(1), "The limit on swaps that each rule tries."] = 400_000
 
     def fit(self, data: Rates, labels: Array) -> Self:
-        patterns = self._learn_code(data)
+        patterns = self._training_patterns(data)
         rng = np.random.default_rng(self.seed)
         wiring = rng.integers(data.width, size=(labels.max() + 1, self.branches, self.synapses))
         train = partial(
@@ -48,7 +48,7 @@ class NLCell(Cells):
         learned = train(wiring, delta=0, report=lambda share: progress(share, phases))
         self._wire(learned.wiring, patterns)
 
-        # Trains of their own: a test on the training patterns must not meet the same noise.
+        # These trains have their own seed, so a test on the training patterns gets other noise.
         charge = self._final_charge(data, "poisson", int(rng.integers(2**63)))
         missed = charge.argmax(axis=1) != labels
         self.alpha_ = _alpha(activations(self._contacts(), patterns[missed]), labels[missed])

@@ -15,7 +15,7 @@ DIMENSIONS, FIELDS = 40, 10
 
 @dataclass
 class RandomPatterns:
-    """Gaussian vectors. Each dimension is an image row, lit at one of its equally likely fields."""
+    """Gaussian vectors as images. Each row is one dimension, with its receptive field lit."""
 
     patterns: Annotated[int, Ge(2), Le(100_000), "How many patterns to memorise."] = 1000
 

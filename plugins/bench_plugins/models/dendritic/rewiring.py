@@ -12,7 +12,7 @@ BATCH = 128  # images for one rewiring
 
 @kernel()
 def branch_sums(wiring: Array, inputs: Array) -> Array:
-    """z of Eq. 1 as (branches, `BATCH`), for bytes of 0 or 1 as (afferents, `BATCH`)."""
+    """Returns z of Eq. 1 as (branches, `BATCH`). `inputs` is (afferents, `BATCH`), of 0 or 1."""
     sums = np.zeros((len(wiring), BATCH), np.uint8)
     for branch in range(len(wiring)):
         for afferent in wiring[branch]:
@@ -25,7 +25,7 @@ def branch_sums(wiring: Array, inputs: Array) -> Array:
 def rewire(wiring: Array, scores: Array, fitness: Array, strides: Array) -> None:
     """Moves the scores by `fitness` × `strides`, and connects each branch to its best afferents.
 
-    `scores` is (branches, afferents), with rows filled up to a multiple of 64 by -inf.
+    `scores` is (branches, afferents), with rows padded with -inf to a multiple of 64.
     """
     held = np.empty(wiring.shape[1], np.float32)
     taken = np.empty(scores.shape[1] // LINE, np.uint64)
@@ -50,7 +50,7 @@ def rewire(wiring: Array, scores: Array, fitness: Array, strides: Array) -> None
 
 @kernel(fastmath={"nnan", "nsz"})
 def _least(values: Array) -> int:
-    """`argmin` in two passes that compile to SIMD."""
+    """Like `argmin`, but in two passes that compile to vector instructions."""
     least, place = values[0], np.int32(0)
     for i in range(len(values)):
         least = min(least, values[i])

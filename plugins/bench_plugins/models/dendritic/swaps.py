@@ -1,6 +1,6 @@
 """Morphological learning (Hussain, Liu and Basu 2014, sections II-C and II-D).
 
-α is a cell's activation less that of its strongest rival. Both rules are a ramp in α from `low`
+α is a cell's activation minus that of its strongest rival. Both rules are a ramp in α from `low`
 to `high`: (-δ, δ) is Eq. 5, and (0, 1) is the step function, since activations are integers.
 The error sums ``high - clip(α)`` of each pattern's own cell, so all arithmetic is exact.
 """
@@ -49,7 +49,7 @@ class Learned(NamedTuple):
 
 
 def turn_length(patterns: int) -> int:
-    """How many swaps one cell tries in a row. They must repay loading its sums into the cache."""
+    """How many swaps one cell tries in a row. Changing cells is slow, as it refills the cache."""
     return max(32, patterns // 200)
 
 
@@ -77,8 +77,9 @@ def learn(
         aligned((3, size), np.int32),
         aligned((2, size // BITS), np.uint32),
     )
-    net.labels[: len(labels)], net.labels[len(labels) :] = labels, -1
-    _grow(net, digits)
+    net.labels[: len(labels)] = labels
+    net.labels[len(labels) :] = -1
+    _fill_sums(net, digits)
     best, least = wiring, np.inf
     swaps = failures = minima_found = same_in_a_row = last_error = 0
     while True:
@@ -103,7 +104,7 @@ def learn(
 
 
 @kernel()
-def _grow(net: _Network, digits: Digits) -> None:
+def _fill_sums(net: _Network, digits: Digits) -> None:
     """Fills the sums and activations, by swapping each synapse in for a silent one."""
     cells, branches, synapses = net.wiring.shape
     silent, spare = net.inputs[-1], net.scratch[0]
@@ -184,12 +185,14 @@ def _copy(source: Array, target: Array) -> None:
 
 @kernel()
 def _other_cells(activations: Array, labels: Array, cell: int, right: Array, wrong: Array) -> None:
-    """Leaving `cell` out, the activation of each pattern's own cell and the highest of the rest.
+    """Fills `right` and `wrong` for each pattern, from all cells except `cell`.
 
-    `right` is -1 for the patterns of `cell`. Padding gets so much that it is never in error.
+    `right` is the activation of the pattern's own cell, or -1 if that is `cell`. `wrong` is the
+    highest other activation. For padding, `right` is so large that it causes no error.
     """
     for p in range(len(labels)):
-        right[p], wrong[p] = -1 if labels[p] == cell else 2**31 - 1, 0
+        right[p] = -1 if labels[p] == cell else 2**31 - 1
+        wrong[p] = 0
     for other in range(len(activations)):
         if other != cell:
             for p in range(len(labels)):

@@ -32,8 +32,8 @@ class TunedNLCell(Cells):
         int, Ge(1), Le(255), "Synapses on each branch, k, up to half the afferents."
     ] = 50
     epochs: Annotated[int, Ge(1), "Passes over the training set."] = 120
-    max_steps: Annotated[int, Ge(1), "The most batches that training takes."] = 10_000
-    rate: Annotated[float, Gt(0), "The scores' first step. It falls linearly to 0."] = 0.1
+    max_steps: Annotated[int, Ge(1), "The limit on batches in training."] = 10_000
+    rate: Annotated[float, Gt(0), "The initial learning rate. It falls linearly to 0."] = 0.1
     temperature: Annotated[
         float, Gt(0), "The softmax's temperature, as a share of the mean activation."
     ] = 0.02
@@ -43,7 +43,7 @@ class TunedNLCell(Cells):
     image_shape: tuple[int, ...] | None = None
 
     def fit(self, data: Rates, labels: Array) -> Self:
-        patterns = self._learn_code(data)
+        patterns = self._training_patterns(data)
         rng = np.random.default_rng(self.seed)
         cells, k = int(labels.max()) + 1, min(self.synapses, max(data.width // 2, 1))
         fitness = rng.standard_normal((cells * self.branches, data.width), np.float32)
@@ -73,7 +73,7 @@ class TunedNLCell(Cells):
         y = np.exp(logits - logits.max(axis=0))
         errors = (labels == np.arange(len(z))[:, None]) - y / y.sum(axis=0)
         counted = abs(errors) > _NEGLIGIBLE * abs(errors).max() + 1e-12
-        # Left whole, the common part moves all of a cell's branches alike, and they oscillate.
+        # The mean would move all of a cell's branches alike, which makes them oscillate.
         z -= _COMMON * z.mean(axis=1, keepdims=True)
         for cell, out in enumerate(fitness.reshape(len(z), self.branches, -1)):
             images = np.flatnonzero(counted[cell])

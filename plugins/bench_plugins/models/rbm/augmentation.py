@@ -11,7 +11,7 @@ MAX_ZOOM = 0.1
 
 
 class AugmentedImages:
-    """The images, and then `copies` rounds of their distortions in the same order.
+    """The images, followed by `copies` distorted copies of the whole set.
 
     Indexing gives flat rows. A copy is made each time it is asked for, so it takes no memory.
     """

@@ -26,11 +26,13 @@ from bench_core.sdk import (
     winner_take_all,
 )
 from bench_plugins.kernels.trains import poisson_trains
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.rbm.augmentation import AugmentedImages
 from bench_plugins.models.rbm.divergence import BATCH, Rbm, schedule
 from bench_plugins.models.rbm.lif import Layer
 
-TEST_BATCH, UP_BATCH = 32, 500
+TEST_BATCH = 32
+UP_BATCH = 500  # images that pass through the first RBM at a time, after its training
 
 
 @dataclass
@@ -46,7 +48,7 @@ class SpikingRbm:
     copies: Annotated[int, Ge(0), "Distorted copies added for each training image."] = 1
     feature_epochs: Annotated[int, Ge(1), "Passes for the first RBM."] = 1
     associative_epochs: Annotated[int, Ge(1), "Passes for the second RBM."] = 3
-    min_updates: Annotated[int, Ge(1), "Batches that each RBM sees however few the images."] = 100
+    min_updates: Annotated[int, Ge(1), "The least number of batches that each RBM sees."] = 100
     learning_rate: Annotated[float, Gt(0), "η, for weights in units of the threshold."] = 0.5
     feature_sparsity: Annotated[float, Gt(0), Le(1), "The first RBM's target activity."] = 0.05
     associative_sparsity: Annotated[float, Gt(0), Le(1), "The second RBM's target activity."] = 0.2
@@ -71,30 +73,30 @@ class SpikingRbm:
         upper = Rbm(
             self.features + classes, self.associative, tau, self.associative_sparsity, noise, rng
         )
-        first, second = (
-            max(epochs * len(rows) // BATCH, self.min_updates)
-            for epochs in (self.feature_epochs, self.associative_epochs)
-        )
+        lower_updates = max(self.feature_epochs * len(rows) // BATCH, self.min_updates)
+        upper_updates = max(self.associative_epochs * len(rows) // BATCH, self.min_updates)
+        updates = lower_updates + upper_updates
         plan = partial(schedule, len(rows), rate=self.learning_rate, rng=rng)
-        for step, (batch, rate) in enumerate(plan(data.flat.mean(axis=0) * per_hz, first)):
+        for step, (batch, rate) in enumerate(plan(data.flat.mean(axis=0) * per_hz, lower_updates)):
             lower.learn(rows[batch] * per_hz, rate)
-            progress(step + 1, first + second)
+            progress(step + 1, updates)
         features = np.empty((len(rows), self.features), np.float32)
         for batch in np.array_split(np.arange(len(rows)), math.ceil(len(rows) / UP_BATCH)):
             features[batch] = lower.up(rows[batch] * per_hz)
-        for step, (batch, rate) in enumerate(plan(features.mean(axis=0), second)):
+        for step, (batch, rate) in enumerate(plan(features.mean(axis=0), upper_updates)):
             upper.learn(np.hstack([features[batch], taught[labels[batch]]]), rate)
-            progress(first + step + 1, first + second)
+            progress(lower_updates + step + 1, updates)
 
         to_labels = np.ascontiguousarray(upper.weights[self.features :].T)
         self.weights_ = [lower.weights, upper.weights[: self.features], to_labels]
         return self
 
     def predict(self, data: Rates) -> Decision:
-        """The label neuron with most spikes wins, and among equals the one nearest to firing."""
+        """The label neuron with the most spikes wins. In a tie, the one nearest to firing wins."""
         counts, volts = np.zeros((2, len(data), self.weights_[-1].shape[1]))
-        for rows, (*_, out), last_volts in self._simulate(data):
-            np.add.at(counts[rows], (out.sample_index, out.afferents), 1.0)
+        for rows, spikes, last_volts in self._simulate(data):
+            output = spikes[-1]
+            np.add.at(counts[rows], (output.sample_index, output.afferents), 1.0)
             volts[rows] = last_volts
             progress(rows.stop, len(data))
         return winner_take_all(counts, sample_seeds(data, self.seed), volts)
@@ -132,15 +134,19 @@ class SpikingRbm:
         return "-".join(map(str, sizes))
 
     def trace(self, data: Rates) -> Trace:
-        """The label neurons at the start, and at each spike that reaches them."""
-        arriving = next(self._simulate(data[:1]))[1][-2]
+        """The label neurons' potentials at the start, and at each spike that reaches them."""
+        _, spikes, _ = next(self._simulate(data[:1]))
+        arriving = spikes[-2]
         labels = Layer(self.weights_[-1], self.tau_ms, self.refractory_ms)
         _, volts = labels.respond(arriving, record=True)
         return Trace(np.append(0, arriving.times_ms), np.pad(volts.T, ((0, 0), (1, 0))), 1.0)
 
     def _simulate(self, data: Rates) -> Iterator[tuple[slice, list[Events], Array]]:
-        """For each batch, the spikes of the input and of each layer, and the last potentials of
-        the label neurons."""
+        """Yields each batch's rows, its spikes, and the last potentials of the label neurons.
+
+        The spikes are a list, with those of the input first and then those of each layer.
+        """
+        check_size("spiking-rbm", "inputs", len(self.weights_[0]), data.width)
         layers = [Layer(weights, self.tau_ms, self.refractory_ms) for weights in self.weights_]
         for rows, batch in data.batches(TEST_BATCH):
             spikes = [poisson_trains(batch, self.seed)]

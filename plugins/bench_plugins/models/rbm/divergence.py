@@ -25,10 +25,10 @@ STABLE_POWER = 1.5  # about the squared length of the mean handwritten digit, at
 def schedule(
     count: int, mean: Array, updates: int, rate: float, rng: np.random.Generator
 ) -> Iterator[tuple[Array, float]]:
-    """Each update's row numbers, from one shuffled pass after another, and its learning rate.
+    """Yields the rows and the learning rate of each update. The rows come from shuffled passes.
 
-    The rate holds for half of the updates, and then falls in a line towards 0. It is cut for
-    bright input, along whose `mean` the weights would otherwise swing until the units fall silent.
+    The rate is constant for half of the updates, and then falls linearly to 0. It is lowered if the
+    `mean` input is bright, because the weights would otherwise oscillate until the units go silent.
     """
     passes = math.ceil(updates * BATCH / count)
     order = np.concatenate([rng.permutation(count) for _ in range(passes)])
@@ -38,7 +38,7 @@ def schedule(
 
 
 def selective(hidden: Array, sparsity: float) -> Array:
-    """Eq. 3: moves each unit towards answering only the samples that it answers most."""
+    """Eq. 3: moves each unit towards responding only to the samples that excite it most."""
     by_rank = np.linspace(0, 1, len(hidden), dtype=np.float32) ** (1 / sparsity - 1)
     return hidden + TARGET_SHARE * (by_rank.take(_ranks(hidden)) - hidden)
 
@@ -60,7 +60,7 @@ def _ranks(values: Array) -> Array:
 
 
 @kernel()
-def _climb(weights: Array, squares: Array, velocity: Array, gradient: Array, rate: float) -> None:
+def _update(weights: Array, squares: Array, velocity: Array, gradient: Array, rate: float) -> None:
     """Eq. 5, in one pass over memory."""
     for i in range(weights.shape[0]):
         for j in range(weights.shape[1]):
@@ -98,11 +98,11 @@ class Rbm:
     def learn(self, data: Array, rate: float) -> None:
         """One update from a batch of visible rates."""
         hidden = self.up(self._noisy(data))
-        echo = self.down(self._noisy(hidden))
-        echo_hidden = self.up(self._noisy(echo))
-        signed = np.vstack([selective(hidden, self.sparsity), -echo_hidden]) / len(data)
-        gradient = np.vstack([data, echo]).T @ signed  # Eq. 4
-        _climb(self.weights, self.squares, self.velocity, gradient, rate)
+        rebuilt = self.down(self._noisy(hidden))
+        rebuilt_hidden = self.up(self._noisy(rebuilt))
+        signed = np.vstack([selective(hidden, self.sparsity), -rebuilt_hidden]) / len(data)
+        gradient = np.vstack([data, rebuilt]).T @ signed  # Eq. 4
+        _update(self.weights, self.squares, self.velocity, gradient, rate)
 
     def _noisy(self, rates: Array) -> Array:
         start = self.rng.integers(NOISE_DRAWS)

@@ -12,15 +12,13 @@ import numpy as np
 from bench_core.sdk import Array, Events
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import aligned, padded_rows, popcount, trailing_zeros
-from bench_plugins.kernels.vectors import Vector, full, load, store, to_bits, where
+from bench_plugins.kernels.vectors import LANES, Vector, full, load, store, to_bits, where
 
 f32, u64 = np.float32, np.uint64
 
-LANES = 64  # neurons that are simulated together, as one block
-
 
 class Layer:
-    """Neurons with the weights (inputs, neurons)."""
+    """Neurons with the weights (inputs, neurons). They are simulated in blocks of `LANES`."""
 
     def __init__(self, weights: Array, tau_ms: float, refractory_ms: float) -> None:
         inputs, self.size = weights.shape
@@ -59,7 +57,8 @@ def _run(
 ) -> Array:
     """Returns words of (blocks, input spikes), with a bit for each neuron that fires."""
     firing = np.empty((len(blocks), len(times)), u64)
-    # Each spike must wait for the result of the one before. A second block fills that time.
+    # The processor must finish one spike before it starts the next. It can work on a second block
+    # while it waits, so two blocks take no longer than one.
     for one in range(0, len(blocks), 2):
         two = one + 1
         for sample in range(len(volts)):
@@ -81,8 +80,8 @@ def _run(
 @kernel(inline="always")
 def _fire(v: Vector, free_at: Vector, recovery: np.float32) -> tuple[int, Vector, Vector]:
     """Returns a bit for each neuron that fires, the new potentials, and the new `free_at`."""
-    fired = v > 1
-    return to_bits(fired), where(fired, 0, v), where(fired, recovery, free_at)
+    quiet = v <= 1  # with AVX2, one mask for both the bits and `where` would be much slower
+    return to_bits(v > 1), where(quiet, v, 0), where(quiet, free_at, recovery)
 
 
 @kernel()

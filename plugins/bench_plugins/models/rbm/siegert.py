@@ -6,7 +6,7 @@ the threshold. With T the membrane time constant in refractory periods:
     μ = T·Σ w·x      σ² = T·Σ w²·x                                  (1)
     y = 1 / (1 + T·√π·∫ erfcx(z) dz),  z from (μ − 1)/σ to μ/σ      (2)
 
-The numbers are those of docs/models/spiking-rbm.md.
+The equation numbers are those of docs/models/spiking-rbm.md.
 """
 
 import numpy as np
@@ -17,8 +17,9 @@ from bench_plugins.kernels.jit import kernel
 
 f32 = np.float32
 
-# The integral is read from a table, whose knots are the float32 values of z - LOW + 1 with ten
-# binary places. So a value's own bits find its knot, and the knots thin out as erfcx flattens.
+# The integral is interpolated from a table. Its knots are the float32 values of z - LOW + 1 that
+# have ten binary places. So the bits of a value give the index of its knot, and the knots lie
+# further apart where erfcx is flatter.
 LOW = -5.0  # below this the rate is under 1e-10
 _OCTAVES, _DROPPED, _ONE = 40, 13, 0x3F800000
 _KNOTS = (_ONE + (np.arange(_OCTAVES * 1024 + 1) << _DROPPED)).astype(np.int32).view(f32)

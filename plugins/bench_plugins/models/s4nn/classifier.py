@@ -24,22 +24,20 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.s4nn.dynamics import InputSpikes, learn, new_layer, respond
 
 THRESHOLD = 100.0
 MNIST_INPUTS = 784  # the width at which the hidden neurons have that threshold
-HIDDEN_START, OUTPUT_START = 5.0, 48.0  # the largest first weight of each layer
-DEAD_SHARE = 0.001  # a hidden neuron that fires for a smaller share of the samples starts anew
-COLLAPSED_SHARE = 0.9  # of the training samples: a network that ties on more has learned nothing
+HIDDEN_START, OUTPUT_START = 5.0, 48.0  # the largest initial weight of each layer
+DEAD_SHARE = 0.001  # a hidden neuron that fires for a smaller share of the samples is reset
+COLLAPSED_SHARE = 0.9  # training has failed if a larger share of its samples ends in a tie
 BATCH = 4096
 
 
 @dataclass
 class S4nn:
-    """One hidden layer of neurons that fire once, trained on the errors of their firing times.
-
-    Example: ``S4nn(hidden=100, epochs=10).fit(Latency().transform(images), labels)``.
-    """
+    """One hidden layer of neurons that fire once, trained on the errors of their firing times."""
 
     takes: ClassVar = Latencies
 
@@ -47,7 +45,7 @@ class S4nn:
     steps: Annotated[int, Ge(2), Le(10_000), "Time steps in the encoder's window."] = 256
     epochs: Annotated[int, Ge(1), "Passes over the training set."] = 100
     min_updates: Annotated[
-        int, Ge(0), "A small training set is repeated up to this many updates, one for each sample."
+        int, Ge(0), "A small training set is repeated until this many samples have been shown."
     ] = 1_000_000
     margin: Annotated[int, Ge(1), "Steps by which the right output neuron should lead."] = 8
     hidden_rate: Annotated[float, Gt(0), "The learning rate of the hidden layer."] = 0.6
@@ -99,7 +97,7 @@ class S4nn:
         return self
 
     def predict(self, data: Latencies) -> Decision:
-        """A class scores the steps that were left when it fired. Potentials settle ties."""
+        """A class's score is the number of steps left when it fired. Potentials settle ties."""
         _, output_at, volts = self._respond(data)
         scores = (self.steps - output_at).astype(np.float32)
         return winner_take_all(scores, sample_seeds(data, self.seed), tiebreak=volts)
@@ -150,5 +148,6 @@ class S4nn:
         return InputSpikes(events.starts, steps.astype(np.int32), events.afferents)
 
     def _respond(self, data: Latencies) -> tuple[Array, Array, Array]:
+        check_size("s4nn", "inputs", len(self.weights_[0]), data.width)
         hidden, output = map(new_layer, self.weights_, self.thresholds_)
         return respond(self._spikes(data), hidden, output, self.steps)

@@ -12,11 +12,9 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import padded_rows
-from bench_plugins.kernels.vectors import full, load, store, to_bits, where
+from bench_plugins.kernels.vectors import LANES, full, load, store, to_bits, where
 
 f32, i32 = np.float32, np.int32
-
-LANES = 64  # neurons that are simulated together
 
 
 class InputSpikes(NamedTuple):

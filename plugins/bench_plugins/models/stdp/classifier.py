@@ -22,6 +22,8 @@ from bench_core.sdk import (
     sample_seeds,
     winner_take_all,
 )
+from bench_plugins.kernels.trains import check_rates
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.stdp.dynamics import BASE_THRESHOLD_MV, REST_MV, STEP_MS
 from bench_plugins.models.stdp.presentation import BOOST, WEIGHT_SUM, Network, new_network, present
 
@@ -30,7 +32,7 @@ FIRST_THETA_MV = 20.0
 THETA_MS_PER_NEURON = 25_000.0  # the authors' 1e7 ms at their 400 neurons
 MNIST_INPUTS = 784  # the width at which the largest weight is 1
 MAX_WINDOW_MS = 10_000.0
-MIN_IMAGES_PER_NEURON = 50  # the least training, counting repeats, if `passes` is not given
+MIN_IMAGES_PER_NEURON = 50  # at least this many are shown, if `passes` is not given
 LABELLING_IMAGES_PER_NEURON = 25
 _BATCH = 256
 _NO_VOLTS = np.empty((0, 0), np.float32)
@@ -66,7 +68,7 @@ class Stdp:
         "The time constant of the adaptive threshold. By default 25,000 ms times `neurons`.",
     ] = None
     max_mean_hz: Annotated[
-        float, Gt(0), Le(1000), "An image whose inputs average more than this is dimmed to it."
+        float, Gt(0), Le(1000), "An image with a higher mean rate is dimmed to this rate."
     ] = 20.0
     seed: int = 0
 
@@ -151,7 +153,7 @@ class Stdp:
         return f"{inputs}-{neurons}E-{neurons}I"
 
     def trace(self, data: Rates) -> Trace:
-        """Each class's most excited neuron, with rest at 0 and its own threshold at 1."""
+        """Each class's most excited neuron, scaled so that rest is 0 and its threshold is 1."""
         volts = np.full((_steps(data), self.neurons), REST_MV, np.float32)
         self._test(self._network(data), data[:1], volts)
         scaled = (volts - REST_MV) / (BASE_THRESHOLD_MV + self.thetas_mv_ - REST_MV)
@@ -162,10 +164,7 @@ class Stdp:
 
     def _network(self, data: Rates) -> Network:
         inputs = self.weights_.shape[1]
-        if data.width != inputs:
-            raise UnsupportedError(
-                f"stdp was fitted on {inputs} inputs, but these data have {data.width}"
-            )
+        check_size("stdp", "inputs", inputs, data.width)
         tau_ms = self.theta_tau_ms or THETA_MS_PER_NEURON * self.neurons
         return new_network(
             # The kernels do not compile for read-only arrays, which a stored fit may have.
@@ -176,8 +175,8 @@ class Stdp:
         )
 
     def _dimmed(self, data: Rates) -> Array:
-        if not (data.values.min(initial=0) >= 0 and np.isfinite(data.values).all()):
-            raise ValueError("Poisson rates must be finite and not negative")
+        """The rates, scaled down for each image whose mean exceeds `max_mean_hz`."""
+        check_rates(data)
         excess = data.flat.mean(axis=1, keepdims=True) / np.float32(self.max_mean_hz)
         return data.flat / excess.clip(1)
 

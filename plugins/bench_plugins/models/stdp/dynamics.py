@@ -1,8 +1,7 @@
-"""The neurons and synapses of Diehl and Cook 2015, a time step at a time.
+"""The neurons and synapses of Diehl and Cook 2015, simulated step by step.
 
-P. U. Diehl and M. Cook, "Unsupervised learning of digit recognition using spike-timing-dependent
-plasticity", Frontiers in Computational Neuroscience 9:99, 2015. The constants and the learning
-rule are those of the authors' code. The numbers below are those of docs/models/stdp.md.
+The constants and the learning rule are those of the authors' code. The equation numbers are those
+of docs/models/stdp.md.
 
     (1)  τ dV/dt = (E_rest - V) + g_e (0 - V) + g_i (E_inh - V)
     (2)  τ_e dg_e/dt = -g_e,  τ_i dg_i/dt = -g_i
@@ -10,11 +9,12 @@ rule are those of the authors' code. The numbers below are those of docs/models/
     (4)  input spike:     g_e += w,  w -= η_pre · post1,    pre = 1
     (5)  output spike:    w += η_post · pre · post2,        post1 = post2 = 1
 
-Each excitatory neuron drives one inhibitory neuron so hard that it fires exactly once, in the next
-step. That layer is therefore computed as a delay of one step.
+Each excitatory neuron drives one inhibitory neuron so strongly that it fires exactly once, in the
+next step. That layer is therefore computed as a delay of one step.
 
-Only neurons that might fire are simulated: see `screen`. Each of these takes the next free slot of
-`Awake`, so that they lie side by side for vector instructions.
+Only the neurons that might fire are simulated, as `screen` explains. These are called *awake*, and
+the others *asleep*. Each neuron that wakes takes the next free slot of `Awake`, so that the awake
+neurons lie side by side for vector instructions.
 """
 
 import math
@@ -72,7 +72,7 @@ class Awake(NamedTuple):
 
 def new_slots(inputs: int, neurons: int) -> Awake:
     """Room for all neurons."""
-    slots = padded(neurons, 2 * LANES) + LANES  # an odd number of cache lines spreads the rows
+    slots = padded(neurons, 2 * LANES) + LANES  # an odd length in cache lines avoids conflicts
     neuron, last_spike, spikes = aligned((3, slots), np.int32)
     v, g_e, g_i, post1, thresholds = aligned((5, slots), f32)
     weights = aligned((inputs, slots), f32)
@@ -81,7 +81,7 @@ def new_slots(inputs: int, neurons: int) -> Awake:
 
 @kernel(forceinline=True)
 def _next_v(v: Vector, g_e: Vector, g_i: Vector) -> Vector:
-    """An Euler step of Eq. 1. It stops at E_inh, which it would overshoot under a volley."""
+    """An Euler step of Eq. 1. It stops at E_inh, which strong inhibition would overshoot."""
     pull = f32(REST_MV) - v - g_e * v + g_i * (f32(INHIBITORY_MV) - v)
     return max(v + f32(STEP_MS / MEMBRANE_MS) * pull, f32(INHIBITORY_MV))
 
@@ -105,7 +105,7 @@ def wake(
 
     The neuron has not fired, so it has learned nothing, and its g_i has been `shared_g_i`.
     """
-    if slot % LANES == 0:  # the slots up to the next multiple run along, and must not fire
+    if slot % LANES == 0:  # the slots up to the next multiple are simulated too, and must not fire
         for spare in range(slot, slot + LANES):
             awake.thresholds[spare] = np.inf
     for position in range(len(spikes.active)):

@@ -34,9 +34,9 @@ from bench_plugins.models.stdp.screen import (
 f32 = np.float32
 
 WEIGHT_SUM = 78.0
-MIN_SPIKES = 5  # an image that draws fewer is presented again,
-BOOST = 0.5  # with this share of its first rates added,
-MAX_PRESENTATIONS = 12  # up to this many times in all
+MIN_SPIKES = 5  # an image that causes fewer spikes is presented again
+BOOST = 0.5  # each repeat adds this share of the image's original rates
+MAX_PRESENTATIONS = 12
 _NEGLIGIBLE = 1e-12  # a smaller weight becomes 0, before it slows the arithmetic as a denormal
 
 
@@ -61,7 +61,7 @@ def new_network(weights: Array, thetas_mv: Array, w_max: float, theta_decay: flo
 def present(
     net: Network, rates_hz: Array, seeds: Array, steps: int, learn: bool, volts: Array
 ) -> tuple[Array, Array, Array]:
-    """Presents each row of `rates_hz` until it draws enough spikes.
+    """Presents each row of `rates_hz` until it causes enough spikes.
 
     Returns the spike counts of the last presentations as (images, neurons), each image's number of
     presentations, and its number of spikes in all of them. `volts` is as for `simulate`.
@@ -106,7 +106,9 @@ def draw_input(rates_hz: Array, boost: float, steps: int, state: Array) -> Input
         active[width], active_hz[width] = i, rates_hz[i]
         width += rates_hz[i] > 0
         total_hz += rates_hz[i]
-    window_ms = boost * steps * STEP_MS  # a longer window, which the steps compress
+    window_ms = (
+        boost * steps * STEP_MS
+    )  # a longer window, compressed into `steps`, raises the rates
     room = room_for(total_hz, window_ms)
     times_ms, sources = np.empty(room, f32), np.empty(room, np.int32)
     count = draw_train(active_hz[:width], total_hz, window_ms, state, times_ms, sources)

@@ -15,10 +15,12 @@ F never takes D below min(D, 65). So whatever inhibition is to come, each of the
 
     D ≥ min(F(D_start), 65)·x.                                                   (B)
 
-(B) clears most neurons for a whole stretch of steps. The others are suspects, which (A) checks at
-each step, and a suspect that fails is woken. (A) also gives the next stretch its D_start. Both need
-only an upper bound on g_e. That comes from weights rounded up to bytes, which take a quarter of
-the memory traffic. Two small margins cover the rounding of float32.
+Time is cut into *stretches* of a few steps. For most neurons, (B) proves that they cannot fire in
+the whole stretch. The others are *suspects*, which (A) checks at each step. If (A) cannot rule out
+a spike either, the neuron is woken. (A) also gives the next stretch its D_start.
+
+Both bounds need only an upper bound on g_e. It comes from weights that are rounded up to one of 255
+*levels*, since bytes are read faster than floats. Two small margins cover the rounding of float32.
 """
 
 from typing import NamedTuple
@@ -28,13 +30,12 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import aligned, padded, trailing_zeros
-from bench_plugins.kernels.vectors import convert, full, load, store, to_bits
+from bench_plugins.kernels.vectors import LANES, convert, full, load, store, to_bits
 from bench_plugins.models.stdp.dynamics import INHIBITORY_MV, MEMBRANE_MS, REST_MV, STEP_MS, Input
 
 f32, u16, u32, u64 = np.float32, np.uint16, np.uint32, np.uint64
 
 STRETCH = 4  # steps. With more, many neurons would be woken in vain
-_LANES = 64  # neurons that are screened together
 _TOP_LEVEL = 255
 MAX_SPIKES_IN_A_STEP = 2**15 // _TOP_LEVEL  # with more, g_e could outgrow its 16 bits
 _K = STEP_MS / MEMBRANE_MS
@@ -49,7 +50,7 @@ class Screen(NamedTuple):
     levels: Array  # (inputs, neurons): the weights, rounded up to bytes
     share: Array  # by how much one level of G lowers x
     g_e: Array  # in levels, at the start of the next stretch
-    history: Array  # (STRETCH, _LANES): working memory for g_e at each step of a stretch
+    history: Array  # (STRETCH, LANES): working memory for g_e at each step of a stretch
     depth: Array  # D_start
     kept: Array  # x of the whole stretch
     limit: Array  # the depth of the threshold, or -inf if the neuron is awake or padding
@@ -60,9 +61,9 @@ class Screen(NamedTuple):
 def new_screen(weights: Array) -> Screen:
     """A screen for the weights (neurons, inputs)."""
     neurons, inputs = weights.shape
-    size = padded(neurons, _LANES)
+    size = padded(neurons, LANES)
     levels, g_e = aligned((inputs, size), np.uint8), aligned((size,), u16)
-    history = aligned((STRETCH, _LANES), u16)
+    history = aligned((STRETCH, LANES), u16)
     share, depth, kept, limit = aligned((4, size), f32)
     suspects, totals = np.zeros(size, u32), np.zeros((size, STRETCH), u32)
     screen = Screen(levels, share, g_e, history, depth, kept, limit, suspects, totals)
@@ -78,7 +79,7 @@ def _round_all_up(screen: Screen, weights: Array) -> None:
 
 @kernel(fastmath={"nnan", "nsz"})
 def round_up(screen: Screen, neuron: int, weights: Array) -> None:
-    """Takes note of one neuron's weights."""
+    """Stores one neuron's weights as levels."""
     largest = f32(1e-30)
     for i in range(len(weights)):
         largest = max(largest, weights[i])
@@ -110,23 +111,23 @@ def find_suspects(screen: Screen, spikes: Input, shared_g_i: Array, first: int) 
     slope, offset = _line(shared_g_i, max(first - STRETCH, 0), first)
     first_slope, first_offset = _line(shared_g_i, first, first + 1)
     steps, count = min(STRETCH, len(spikes.starts) - 1 - first), 0
-    for j in range(0, len(depth), _LANES):
-        g_e, total = load(carried, j, _LANES), full(u32(0), _LANES)
+    for j in range(0, len(depth), LANES):
+        g_e, total = load(carried, j, LANES), full(u32(0), LANES)
         for step in range(steps):
             store(history, (step, 0), g_e)
             total = total + convert(g_e, u32)
             g_e = (g_e + 1) >> 1  # Eq. 2, rounded up
             now = u64(first + step)
             for spike in range(spikes.starts[now], spikes.starts[now + u64(1)]):
-                g_e = g_e + convert(load(levels, (spikes.inputs[spike], j), _LANES), u16)
+                g_e = g_e + convert(load(levels, (spikes.inputs[spike], j), LANES), u16)
         store(carried, j, g_e)
 
-        start = (slope * load(depth, j, _LANES) + offset) * load(kept, j, _LANES) - _DEPTH_MARGIN_MV
-        x = max(1 - load(share, j, _LANES) * convert(total, f32), 0)
+        start = (slope * load(depth, j, LANES) + offset) * load(kept, j, LANES) - _DEPTH_MARGIN_MV
+        x = max(1 - load(share, j, LANES) * convert(total, f32), 0)
         store(depth, j, start)
         store(kept, j, x)
         least = min(first_slope * start + first_offset, -REST_MV) * x
-        found = to_bits(least < load(limit, j, _LANES))
+        found = to_bits(least < load(limit, j, LANES))
         while found:
             lane = trailing_zeros(found)
             found &= found - u64(1)

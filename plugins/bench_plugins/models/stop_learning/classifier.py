@@ -27,6 +27,7 @@ from bench_core.sdk import (
 )
 from bench_plugins.kernels.simd import padded_rows
 from bench_plugins.kernels.trains import poisson_trains
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.stop_learning.neurons import Layer
 from bench_plugins.models.stop_learning.rule import BATCH, FULL, Rule, learn, pack
 
@@ -44,7 +45,7 @@ class StopLearning:
     takes: ClassVar = Rates
 
     pool: Annotated[int, Ge(1), "Neurons for each class."] = 15
-    inhibition: Annotated[float, Gt(0), Lt(1), "g: taken from every synapse's efficacy."] = 0.58
+    inhibition: Annotated[float, Gt(0), Lt(1), "g, which is subtracted from every weight."] = 0.58
     threshold: Annotated[float, Ge(0), Lt(1), "θ, as a share of the mean total input."] = 0.015
     margin: Annotated[float, Ge(0), Lt(1), "δ: learning stops this far past θ."] = 0.008
     reach: Annotated[
@@ -59,7 +60,7 @@ class StopLearning:
     jump: Annotated[
         float, Gt(0), Le(1), "a: the hidden variable's step. 1 sets the synapse at once."
     ] = 1.0
-    epochs: Annotated[int, Ge(1), "The most passes. One with nothing to learn ends the fit."] = 60
+    epochs: Annotated[int, Ge(1), "The limit on passes. A pass without errors ends the fit."] = 60
     spike_threshold: Annotated[float, Gt(0), "V_θ, in efficacies of a potentiated synapse."] = 20.0
     seed: int = 0
 
@@ -100,14 +101,14 @@ class StopLearning:
         return self
 
     def predict(self, data: Rates) -> Decision:
-        """The pool with most spikes wins, and among equals the one with the highest potentials."""
+        """The pool with the most spikes wins. In a tie, the highest sum of potentials wins."""
         counts, volts = self._respond(data)
         pools = len(data), len(self.synapses_) // self.pool, self.pool
         spikes, heights = counts.reshape(pools).sum(axis=2), volts.reshape(pools).sum(axis=2)
         return winner_take_all(spikes, sample_seeds(data, self.seed), heights)
 
     def costs(self, data: Rates) -> Costs:
-        """An input spike meets its potentiated synapses, and the inhibition that all neurons share.
+        """An input spike costs one accumulate per potentiated synapse, and one for the inhibition.
 
         It also updates every neuron. With no time step, there are no dense operations or unit
         outputs to count.
@@ -145,6 +146,7 @@ class StopLearning:
         return Layer(self.synapses_, self.inhibition, self.leak_per_ms_, self.spike_threshold)
 
     def _respond(self, data: Rates) -> tuple[Array, Array]:
+        check_size("stop-learning", "inputs", self.synapses_.shape[1], data.width)
         layer = self._layer()
         counts, volts = np.zeros((2, len(data), len(self.synapses_)))
         for rows, batch in data.batches(TEST_BATCH):

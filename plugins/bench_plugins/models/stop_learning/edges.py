@@ -18,14 +18,15 @@ _FRAME = 2  # a test reaches this many pixels beyond the image
 class Edges:
     """Eight binary maps of the grey image: a rising and a falling edge in each of four directions.
 
-    The step from a pixel to its neighbour in one direction is an edge if it exceeds `contrast`,
-    and is at least each of the four steps from those two pixels across that direction.
+    The difference between a pixel and its neighbour in one direction is an edge if two conditions
+    hold. It exceeds `contrast`. It is also at least as large as the four differences between these
+    two pixels and their neighbours at right angles to that direction.
     """
 
     takes: ClassVar = Images
     gives: ClassVar = Features
 
-    contrast: Annotated[float, Ge(0), Lt(1), "Steps up to this size are no edges."] = 0.1
+    contrast: Annotated[float, Ge(0), Lt(1), "Only a larger difference is an edge."] = 0.1
     spread_px: Annotated[int, Ge(0), Le(10), "An edge also counts this many pixels away."] = 1
 
     def transform(self, data: Images) -> Features:
@@ -52,7 +53,7 @@ class Edges:
         return f"{MAPS} edge maps"
 
     def _find(self, grey: Array) -> Array:
-        """The edges of (samples, height, width), beyond which the border pixels are repeated."""
+        """Finds the edges in (samples, height, width). The border pixels are repeated outwards."""
         count, height, width = grey.shape
         framed = np.pad(grey, ((0, 0), (_FRAME, _FRAME), (_FRAME, _FRAME)), mode="edge")
 

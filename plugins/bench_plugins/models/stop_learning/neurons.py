@@ -20,11 +20,7 @@ LANES = 64  # neurons that are simulated together, with one bit of a word for ea
 class Layer:
     """Neurons whose weight is 1 − g at a potentiated synapse, and −g at any other.
 
-    Args:
-        synapses: Which synapses are potentiated, as (neurons, inputs).
-        inhibition: g.
-        leak_per_ms: λ.
-        threshold: V_θ.
+    `synapses` (neurons, inputs) says which are potentiated. The other arguments are g, λ and V_θ.
     """
 
     def __init__(

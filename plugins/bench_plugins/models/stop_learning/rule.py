@@ -1,7 +1,8 @@
 """The stop-learning rule (Brader, Senn and Fusi 2007) in rate form.
 
-Equation numbers are those of docs/models/stop-learning.md. Activities are bytes, and a neuron's
-synapses are bits. So its drive is exact: a population count for each binary digit of the bytes.
+Equation numbers are those of docs/models/stop-learning.md. Activities are stored as bytes, and
+synapses as bits. So a neuron's drive is computed exactly, by counting set bits for each binary
+digit of the activities.
 """
 
 from typing import NamedTuple
@@ -35,7 +36,7 @@ class Rule(NamedTuple):
 
 
 class PackedTrainingSet(NamedTuple):
-    """A training set. Its inputs are filled up to whole words of 64."""
+    """A training set. Its inputs are padded to whole words of 64."""
 
     activities: Array  # (images, inputs)
     digits: Array  # (images, words, 8): the activities' binary digits, a bit for each input
@@ -91,8 +92,8 @@ def learn(
                 continue
             learned = True
             if q > _FEW:
-                _kick(hidden[n], activities[image], q, jump, state)
-            elif not _kick_few(hidden[n], activities[image], q, jump, state):
+                _jump(hidden[n], activities[image], q, jump, state)
+            elif not _jump_few(hidden[n], activities[image], q, jump, state):
                 continue
             _read(hidden, n, synapses)
         taught += learned
@@ -113,8 +114,8 @@ def _excite(synapses: Array, digits: Array, excitation: Array) -> None:
 
 
 @kernel(inline="always")
-def _kick(x: Array, s: Array, q: float, jump: np.float32, state: Array) -> None:
-    """Eq. 4 for one neuron. A hash of a counter gives each synapse its draw, so this vectorises."""
+def _jump(x: Array, s: Array, q: float, jump: np.float32, state: Array) -> None:
+    """Eq. 4 for one neuron. Each synapse's draw is a hash of a counter, so the loop vectorises."""
     base = u32(bits(state))
     for i in range(len(s)):
         z = u32(base + u32(u32(i) * u32(0x9E3779B9)))
@@ -124,16 +125,19 @@ def _kick(x: Array, s: Array, q: float, jump: np.float32, state: Array) -> None:
 
 
 @kernel()
-def _kick_few(x: Array, s: Array, q: float, jump: np.float32, state: Array) -> bool:
-    """The same for a small q, by geometric gaps between the synapses that pass that chance.
-    Says whether any X changed."""
+def _jump_few(x: Array, s: Array, q: float, jump: np.float32, state: Array) -> bool:
+    """Eq. 4 for a small q. Returns whether any X changed.
+
+    Each synapse is a candidate with the chance q, so the gaps between candidates are geometric.
+    """
     per_log, place, changed = 1 / np.log1p(-q), -1.0, False
     while True:
         place += 1 + np.floor(np.log(1 - uniform(state)) * per_log)
         if place >= len(s):
             return changed
         i = int(place)
-        x[i], before = _jumped(x[i], s[i], 1.0, jump, u32(bits(state))), x[i]
+        before = x[i]
+        x[i] = _jumped(before, s[i], 1.0, jump, u32(bits(state)))
         changed |= x[i] != before
 
 

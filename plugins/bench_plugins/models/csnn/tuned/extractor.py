@@ -12,7 +12,8 @@ import torch
 from annotated_types import Ge, Gt, Le, Lt
 from torch import Tensor, nn
 
-from bench_core.sdk import Array, Costs, Features, Images, UserError
+from bench_core.sdk import Array, Costs, Features, Images
+from bench_plugins.models.checks import check_size
 from bench_plugins.models.csnn.tuned import network
 from bench_plugins.models.csnn.tuned.warps import randomly_warped
 from bench_plugins.surrogate.counting import count
@@ -23,7 +24,7 @@ from bench_plugins.surrogate.training import Trainer
 
 @dataclass
 class TunedCnn(Trainer):
-    """A small CNN trained on warped copies of its images, through a softmax that is then dropped.
+    """A small CNN that learns from warped images. Its softmax layer is dropped after training.
 
     `layers_` holds the weights and biases of each convolution, with its normalisation folded in.
     """
@@ -31,11 +32,13 @@ class TunedCnn(Trainer):
     takes: ClassVar = Images
     gives: ClassVar = Features
 
-    features: Annotated[int, Ge(1), Le(196), "Outputs, each for one encoding neuron."] = 128
+    features: Annotated[int, Ge(1), Le(196), "Outputs. Each drives one encoding neuron."] = 128
     epochs: Annotated[int, Ge(1), "Passes, within the two limits on updates."] = 5
-    min_updates: Annotated[int, Ge(1), "A small training set is repeated up to this many."] = 600
-    max_updates: Annotated[int, Ge(1), "The most updates. It overrides min_updates."] = 2000
-    batch_size: Annotated[int, Ge(2), "Images for one update."] = 32
+    min_updates: Annotated[int, Ge(1), "The least number of updates, for small training sets."] = (
+        600
+    )
+    max_updates: Annotated[int, Ge(1), "The limit on updates. It overrides min_updates."] = 2000
+    batch_size: Annotated[int, Ge(2), "Images per update."] = 32
     learning_rate: Annotated[float, Gt(0), "AdamW's peak rate."] = 0.015
     weight_decay: Annotated[float, Ge(0), "AdamW's weight decay."] = 0.1
     label_smoothing: Annotated[float, Ge(0), Lt(1), "Share of a target given to all classes."] = 0.3
@@ -72,9 +75,8 @@ class TunedCnn(Trainer):
         return self
 
     def transform(self, data: Images) -> Features:
-        fitted, given = self.layers_[0][0].shape[1] // network.POWERS, data.shape[0]
-        if given != fitted:
-            raise UserError(f"The tuned CNN was fitted on {fitted} channel(s), but got {given}.")
+        first_weights, _ = self.layers_[0]
+        check_size("tuned-cnn", "channels", first_weights.shape[1] // network.POWERS, data.shape[0])
         features = np.empty((len(data), self.features), np.float32)
         with isolated(self.seed, self.device):
             front_end = network.frozen(self.layers_).to(self.device)

@@ -32,7 +32,7 @@ LAYERS = (
 HIDDEN_MAPS = (16, 32, 48, 64)
 HIDDEN_LAYERS = "16C5/2-32C3-P2-48C3-64C3-P"  # /2 is a stride, and the last P takes the whole map
 POWERS = 3  # the maps that `powers` makes of one channel
-NEGLIGIBLE = 1e-4  # smaller 8th powers become 0: theirs would be subnormal floats, which are slow
+NEGLIGIBLE = 1e-4  # smaller 8th powers become 0: their powers would be slow subnormals
 
 
 def powers(images: Tensor) -> Tensor:

@@ -16,10 +16,11 @@ SHIFT = 0.05  # a share of the side
 
 
 def randomly_warped(images: Array, strength: float, rng: np.random.Generator) -> Array:
-    """Each image under its own affine map, in which each change is drawn uniformly.
+    """Warps each image by its own affine map, whose parameters are drawn uniformly.
 
     Interpolation would smooth a noisy background and black corners would blank it, so that
-    training images would differ from test images. Hence the nearest pixel, and mirrored borders.
+    training images would differ from test images. So this takes the nearest pixel and mirrors
+    the borders.
     """
     count, _, height, width = images.shape
     limits = np.array([ROTATION, LOG_WIDTH, LOG_HEIGHT, SHEAR, SHIFT * width, SHIFT * height])
