@@ -99,3 +99,9 @@ def test_a_raster_sheet_shows_spikes_and_plain_captions(convert):
         return np.count_nonzero(pixels[..., 2] - pixels[..., 0] > 20)
 
     assert blue_pixels([[(50.0, 12)]]) > blue_pixels([[]]) == 0
+
+
+def test_spikes_before_the_window_keep_their_times_and_their_order():
+    events = Events([0, 4], [-7, -2, 0, 3], [0, 1, 2, 3], 4, window_ms=10)
+    kept = loss(events, np.random.default_rng(0), 0)
+    assert (kept.times_ms.tolist(), kept.afferents.tolist()) == ([-7, -2, 0, 3], [0, 1, 2, 3])

@@ -229,3 +229,57 @@ def test_a_new_framework_needs_only_an_adapter(monkeypatch):
     model = wrap(network)(steps=4, min_updates=3).fit(IMAGES, LABELS)
     costs = model.costs(IMAGES)
     assert (model.architecture(), costs.neurons, costs.updates) == ("32-8R-3", 8, 32)
+
+
+@pytest.mark.parametrize("data", [IMAGES, FRAMES])
+def test_the_steps_are_not_taken_for_classes(data):
+    class OneLogit(nn.Linear):
+        def forward(self, x):
+            return super().forward(x).squeeze(-1)
+
+    with pytest.raises(UserError, match=r"2 classes the module returned shape \(3,\)"):
+        wrap(OneLogit(32, 1))(min_updates=0).fit(data, LABELS % 2)
+
+
+def test_a_state_that_is_never_reset_is_not_hidden_by_another_layout():
+    class NeverReset(Unmarked):
+        volts = torch.zeros(())
+
+        def forward(self, x):
+            self.volts = 0.1 * self.volts.detach() + self.fc(x)
+            return self.volts
+
+    with pytest.raises(UserError, match="keeps a state"):
+        wrap(NeverReset)(min_updates=0).fit(IMAGES, LABELS)
+
+
+@pytest.mark.parametrize("summed", [False, True])
+def test_a_module_that_loops_itself_is_called_once_although_it_returns_a_state(summed):
+    class OwnLoop(Unmarked):
+        def forward(self, x, mem=None):
+            if summed:
+                spikes = integrate([self.fc(x) for _ in range(4)]).sum(0)
+            else:
+                spikes = integrate([self.fc(x)] * 4)
+            return spikes, torch.zeros_like(spikes)
+
+    module = OwnLoop()
+    nn.init.constant_(module.fc.bias, 1.5)
+    model = wrap(module)(learning_rate=1e-12, min_updates=0).fit(IMAGES, LABELS)
+    expected = integrate([module.fc(torch.tensor(IMAGES.flat))] * 4).sum(0).detach()
+    np.testing.assert_allclose(model.predict(IMAGES).scores, expected, atol=1e-5)
+
+
+def test_hand_written_feedback_is_not_stated_as_a_further_layer():
+    class Recurrent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fc, self.recurrent, self.out = nn.Linear(32, 8), nn.Linear(8, 8), nn.Linear(8, 3)
+
+        def forward(self, x):
+            hidden = torch.zeros(8)
+            for _ in range(num_steps):
+                hidden = torch.tanh(self.fc(x) + self.recurrent(hidden))
+            return self.out(hidden)
+
+    assert wrap(Recurrent)(min_updates=0).fit(IMAGES, LABELS).architecture() == "32-8R-3"

@@ -54,6 +54,22 @@ def test_every_part_can_be_replaced_and_each_epoch_is_logged():
     assert Descent.augmented and not TorchClassifier.augmented
 
 
+def test_an_optimiser_may_clear_the_gradients_in_its_own_way():
+    class Counting(torch.optim.SGD):
+        cleared = 0
+
+        def zero_grad(self):
+            Counting.cleared += 1
+            super().zero_grad()
+
+    class WithCounting(Descent):
+        def make_optimizer(self, module):
+            return Counting(module.parameters(), self.learning_rate)
+
+    WithCounting(epochs=3, min_updates=0).fit(IMAGES, LABELS)
+    assert Counting.cleared == 3
+
+
 def test_a_parameter_that_the_optimiser_ignores_is_refused():
     with pytest.raises(UserError, match="weight_decay has no effect"):
         Descent(weight_decay=0.3).fit(IMAGES, LABELS)

@@ -136,6 +136,9 @@ class Trainer:
 
 def _clear_gradients(optimizer: Optimizer) -> None:
     """Does what `zero_grad` does, whose wrappers take 1% of a small network's update."""
+    if type(optimizer).zero_grad is not Optimizer.zero_grad:  # this optimiser does more there
+        optimizer.zero_grad()
+        return
     for group in optimizer.param_groups:
         for parameter in group["params"]:
             parameter.grad = None

@@ -12,7 +12,7 @@ from bench_core.sdk import UserError
 from bench_plugins.surrogate.frameworks import adapt
 from bench_plugins.surrogate.isolation import random_state
 from bench_plugins.surrogate.layouts import LAYOUTS, LayoutFinder
-from bench_plugins.surrogate.responses import output_axes
+from bench_plugins.surrogate.responses import output_axes, records
 from bench_plugins.surrogate.runner import Runner
 
 # There are several sizes, because the samples of a batch must not be mistaken for the steps.
@@ -21,6 +21,10 @@ BATCH_SIZES = (3, 5, 7)
 INPUT_STRENGTHS = (1, 4, 16)
 # The names under which a `forward` takes back the state that it returned.
 STATE_ARGUMENTS = ("state", "states", "mem", "hidden", "hidden_state", "hx")
+
+
+class _UnresetStateError(UserError):
+    """The module keeps a state between batches. No other layout can mend that."""
 
 
 def prepare_runner(
@@ -82,6 +86,8 @@ def _find_layout_and_examine(runner: Runner, batches: list[Tensor], always_timed
         if runner.timed and "T" in runner.layout and not _fits(runner, runner.layout, inputs):
             runner.layout = _only_fitting_layout(runner, finder.sample, inputs) or runner.layout
         _examine(runner, batches)
+    except _UnresetStateError:
+        raise
     except Exception:
         layout = _only_fitting_layout(runner, finder.sample, inputs)
         if layout is None:
@@ -94,7 +100,22 @@ def _only_fitting_layout(runner: Runner, sample: str, inputs: Tensor) -> str | N
     """Tries time in each of its three places. Returns the layout if exactly one of them fits."""
     layouts = (f"TN{sample}", f"NT{sample}", f"N{sample}T")
     fitting = [layout for layout in layouts if _fits(runner, layout, inputs)]
-    return fitting[0] if len(fitting) == 1 else None
+    if len(fitting) == 1 and not _takes_steps_for_classes(runner, fitting[0], inputs):
+        return fitting[0]
+    return None
+
+
+def _takes_steps_for_classes(runner: Runner, layout: str, inputs: Tensor) -> bool:
+    """Whether the axis that seems to hold the classes grows when the input has one more step."""
+    trial = _try_layout(runner, layout, inputs)
+    assert trial is not None
+    axis = 1 if trial.output_axes == "NCT" else -1
+    outputs = trial.run(inputs)[0].shape[axis]
+    trial.steps += 1
+    longer = torch.cat([inputs, inputs[:, :1]], dim=1) if trial.timed else inputs
+    with suppress(Exception):  # a module may accept only its own number of steps
+        return trial.run(longer)[0].shape[axis] != outputs
+    return False
 
 
 def _fits(runner: Runner, layout: str, inputs: Tensor) -> bool:
@@ -134,12 +155,12 @@ def _examine(runner: Runner, batches: list[Tensor]) -> None:
 
 def _observe_calls(runner: Runner, inputs: Tensor) -> None:
     """Calls the module once. Notes which layers it calls, and whether that was a single step."""
-    called: dict[nn.Module, None] = {}  # a set that keeps its order
+    calls: Counter[nn.Module] = Counter()
     steps: Counter[nn.Module] = Counter()
     given_state: set[nn.Module] = set()  # the user's code holds the state of these neurons
 
     def before_layer(module: nn.Module, _: object) -> None:
-        called.setdefault(module)
+        calls[module] += 1
 
     def after_neurons(module: nn.Module, arguments: tuple[object, ...], result: Tensor) -> None:
         if len(arguments) > 1:
@@ -155,13 +176,16 @@ def _observe_calls(runner: Runner, inputs: Tensor) -> None:
             if layer.role:
                 hooks.enter_context(layer.module.register_forward_hook(after_neurons))
         result = runner.call_once(inputs)
-    runner.called = list(called)
+    runner.called = list(calls)
     runner.steps_taken = max(steps.values(), default=0)
     runner.state_argument = _state_argument(runner.module, result)
 
     neurons = [adapt(module) for module in steps]
-    if runner.state_argument:  # a cell that serves as two layers is called twice in one step
-        takes_one_step = min(steps.values(), default=1) == 1
+    if runner.state_argument and neurons:
+        # A cell that serves as two layers is called twice in one step.
+        takes_one_step = min(steps.values()) == 1
+    elif runner.state_argument:
+        takes_one_step = not _shows_a_loop(calls, records(result, runner.classes)[0])
     else:
         remembering = {layer.module for layer in neurons if layer.keeps_state} - given_state
         takes_one_step = bool(remembering) and runner.steps_taken == 1
@@ -169,6 +193,12 @@ def _observe_calls(runner: Runner, inputs: Tensor) -> None:
     runner.stepwise = "T" not in runner.layout and no_layer_takes_time and takes_one_step
     if runner.stepwise:
         runner.steps_taken = runner.steps
+
+
+def _shows_a_loop(calls: Counter[nn.Module], outputs: Tensor) -> bool:
+    """Whether one call used the same weights again, or returned the outputs of several steps."""
+    repeated = [module for module, count in calls.items() if count > 1]
+    return outputs.ndim > 2 or any(list(module.parameters()) for module in repeated)
 
 
 def _state_argument(module: nn.Module, result: object) -> str | None:
@@ -187,7 +217,7 @@ def _check_repeatable(runner: Runner, inputs: Tensor) -> None:
     runner.random = random_state(str(inputs.device)) != before
     if runner.random or torch.allclose(first, runner.run(inputs)[0], atol=1e-4, equal_nan=True):
         return
-    raise UserError(
+    raise _UnresetStateError(
         "The module answers differently when it gets the same batch again, so it keeps a state "
         "that is not reset. Reset the state at the start of forward(), or give your layer of "
         "neurons `emits_spikes = True` and a method reset()."

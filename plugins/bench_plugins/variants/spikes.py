@@ -138,11 +138,13 @@ def _retimed(
 def _sorted(like: Events, starts: Array, times: Array, afferents: Array) -> Events:
     """Returns events with these spikes, after sorting those of each sample by time.
 
-    Floats from 0 up sort as their bits do. So a spike's time and its position make one integer,
-    which NumPy sorts several times faster, and spikes with equal times keep their order.
+    The bits of a spike's time and its position are joined into one integer. NumPy sorts these
+    several times faster, and spikes with equal times keep their order.
     """
-    times = np.abs(times, dtype=np.float32)  # This turns -0 into 0.
-    keys = times.view(np.uint32).astype(np.int64) << 32 | np.arange(len(times))
+    times = np.add(times, 0, dtype=np.float32)  # This turns -0 into 0.
+    ranks = np.abs(times).view(np.int32)  # Floats from 0 up sort as their bits do.
+    ranks[times < 0] *= -1
+    keys = ranks.astype(np.int64) << 32 | np.arange(len(times))
     for start, end in pairwise(starts.tolist()):
         keys[start:end].sort()
     order = keys & 0xFFFFFFFF

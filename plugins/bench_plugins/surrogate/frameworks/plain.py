@@ -53,7 +53,7 @@ class Layer:
 
     @property
     def role(self) -> Role:
-        """Says "neurons" if it spikes, "units" if it has a state but does not, or else `None`."""
+        """It is "neurons" if it spikes, "units" if it only has a state, and otherwise `None`."""
         if hasattr(self.module, "emits_spikes"):
             return "neurons" if self.module.emits_spikes else "units"
         return "units" if isinstance(self.module, nn.RNNBase | nn.RNNCellBase) else None
@@ -97,8 +97,8 @@ class Layer:
 
     @property
     def feedback(self) -> nn.Module | None:
-        """The layer inside it that feeds its output back to it."""
-        return None
+        """The layer inside it that feeds its output back to it. The usual name is `recurrent`."""
+        return getattr(self.module, "recurrent", None)
 
     @property
     def input_and_feedback(self) -> nn.Module | None:

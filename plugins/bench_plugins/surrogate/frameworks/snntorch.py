@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from bench_plugins.surrogate.frameworks.plain import Layer, Role
 
@@ -61,10 +61,6 @@ class SnntorchLayer(Layer):
         matrix = self.module.get_parameter("rnn.weight_hh_l0")
         is_diagonal = matrix.count_nonzero() == matrix.diagonal().count_nonzero()
         return [matrix] if is_diagonal else []
-
-    @property
-    def feedback(self) -> nn.Module | None:
-        return getattr(self.module, "recurrent", None)
 
     def reset(self, samples: int) -> None:
         self.module.reset_mem()  # type: ignore[operator]

@@ -102,7 +102,7 @@ class GraphClassifier:
                 f"{classes * pool}."
             )
             if outputs % classes == 0:
-                message += f" If each {outputs // classes} outputs vote for one class, set `pool`."
+                message += f" If each class has {outputs // classes} outputs, set `pool` to that."
             raise UserError(message)
         return self
 
