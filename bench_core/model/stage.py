@@ -72,8 +72,9 @@ class Stage:
         """Returns an unfitted object, by calling `target`, or by copying it if it is an object."""
         offered = {"seed": seed, "random_state": seed, "device": device, "image_shape": shape}
         arguments = self.given_to_fit | {name: offered[name] for name in self.signature.supplied}
+        arguments = copy.deepcopy(arguments)  # a model may change a list that later fits also get
         if is_factory(target):
-            model = target(**copy.deepcopy(arguments))
+            model = target(**arguments)
         else:
             model = self._copy_with(copy.deepcopy(target), arguments)
         self._seed_nested_estimators(model, seed)

@@ -166,3 +166,23 @@ def test_a_failed_cell_is_named_on_standard_error(project, capsys):
 def test_the_examples_in_the_docstrings_run(project, shared_cache):
     failed, attempted = doctest.testmod(api, globs={"bench_core": bench_core, "np": np})
     assert (failed, attempted > 10) == (0, True)
+
+
+def test_a_list_that_a_fit_changes_does_not_reach_the_next_fit(project):
+    """Quick tasks reach their worker together, and then share their parameters."""
+
+    class Net:
+        def __init__(self, layers=None):
+            self.layers = layers
+
+        def fit(self, X, y):
+            self.layers.append(3)
+
+        def predict(self, X):
+            return np.zeros(len(X), int)
+
+        def architecture(self):
+            return "-".join(map(str, self.layers))
+
+    frame = bench_core.run(models=Net(), set={"layers": [[20]]}, **GRID | {"seeds": 40})
+    assert frame.architecture.tolist() == ["20-3"] * 40
