@@ -90,11 +90,16 @@ def limit_bytes(variable: str, default_gb: float) -> float:
     return gigabytes * 1e9
 
 
+def cache_limit_bytes() -> float:
+    """Returns the space that the cache may take."""
+    return limit_bytes("BENCH_CACHE_GB", CACHE_GB)
+
+
 def trim() -> None:
     """Shrinks the cache to its limit. Entries that a running process has claimed are kept."""
     folder = cache_dir()
     entries = (path for path in folder.glob("*/*") if path.parent.name not in (IN_USE, LOCKS))
-    evict(entries, limit_bytes("BENCH_CACHE_GB", CACHE_GB), claimed(folder / IN_USE))
+    evict(entries, cache_limit_bytes(), claimed(folder / IN_USE))
 
 
 def evict(entries: Iterable[Path], limit: float, kept_names: Collection[str] = ()) -> None:

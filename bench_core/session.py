@@ -96,7 +96,9 @@ def open_session(request: Request, execution: Execution, results: str | Path) ->
     is_here = execution.executor != "slurm" and not execution.scheduler
     gpus = local_gpus() if request.device == "cuda" and is_here else []
     cache.prepare()
-    models_limit_bytes()  # a faulty limit is reported now, and not after the work
+    # A faulty limit is reported now, and not after the work.
+    models_limit_bytes()
+    cache.cache_limit_bytes()
     with ExitStack() as stack:
         if execution.debug:
             results = stack.enter_context(tempfile.TemporaryDirectory())

@@ -230,7 +230,8 @@ def test_suite_keys_without_effect_are_named(project):
     assert err.count("no effect") == 2
 
 
-def test_a_faulty_limit_is_refused_before_any_work(project, monkeypatch):
-    monkeypatch.setenv("BENCH_MODELS_GB", "lots")
-    assert "BENCH_MODELS_GB" in project.run(*MEANS, status=2)[1]
+@pytest.mark.parametrize("variable", ["BENCH_MODELS_GB", "BENCH_CACHE_GB"])
+def test_a_faulty_limit_is_refused_before_any_work(project, monkeypatch, variable):
+    monkeypatch.setenv(variable, "lots")
+    assert variable in project.run(*MEANS, status=2)[1]
     assert project.fits() == []
