@@ -434,3 +434,10 @@ def test_a_published_training_accuracy_keeps_its_decimals():
     source = {"source": "Paper", "data": "mnist", "figures": [figure]}
     table = tables(results(Suite(models=["a"], report={"published": [source]})))["training"]
     assert entries(table)["a", "paper"].text == "84.97"
+
+
+def test_matched_sets_are_headed_data_only_if_one_column_stands_for_both():
+    made = results(built_in("table1", train=["basic"], test=["basic"]))
+    assert tables(made)["main"].row_headers == ("Images", "Train", "Test")
+    made = results(Suite(models=["a"], train=["basic", "bg"], pairs="matched"))
+    assert tables(made)["main"].row_headers == ("Data",)

@@ -116,13 +116,18 @@ class Dimensions:
         conditions = one_per_condition(groups)
         return [name for name in unsettled if self.varies(conditions, name)]
 
+    def _stands_for_both_sets(self, dimension: str) -> bool:
+        """Whether the training and test sets are the same, and only this one of them is shown."""
+        are_both_shown = "train" in self.named and "test" in self.named
+        return dimension in ("train", "test") and self.grid.matched and not are_both_shown
+
     def heading(self, dimension: str) -> str:
         """The name that a table or an axis shows for a dimension."""
         if dimension in self.grid.layout.labels:
             return one_line(self.grid.layout.labels[dimension])
         if "." in dimension:
             return one_line(self.grid.names.parameter(dimension))
-        if dimension in ("train", "test") and self.grid.matched:
+        if self._stands_for_both_sets(dimension):
             return "Data"
         return (self.grid.names.noun if dimension == "size" else dimension).capitalize()
 
@@ -132,7 +137,6 @@ class Dimensions:
             return self.grid.names.size(int(value.order))
         if value.text == NONE:
             return ""
-        one_set = self.grid.matched and dimension in ("train", "test")
-        if one_set or dimension in ("model", "setting"):
+        if self._stands_for_both_sets(dimension) or dimension in ("model", "setting"):
             return value.text
         return f"{self.heading(dimension)}: {value.text}"
