@@ -21,9 +21,10 @@ from torch import Tensor, nn
 from bench_core.sdk import Array
 from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
+from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import add_currents, new_list
-from bench_plugins.models.temporal.layers.synapses import as_table, input_gradient, weight_gradient
+from bench_plugins.models.temporal.layers.spike_lists import SpikeList, new_list
+from bench_plugins.models.temporal.layers.synapses import as_table
 
 STEEPNESS = 5.0  # the authors' surrogate with α = 5 and c = 0.4, whose height c·α/2 is 1
 MAX_A, MAX_B = 1.0, 2.0
@@ -86,26 +87,26 @@ class _Fused(torch.autograd.Function):
         states = np.empty((2, len(drive) + 1, *drive.shape[1:]), np.float32)
         states[:, 0] = 0
         trains = np.empty_like(drive)
-        _forward(drive, as_table(recurrent), as_array(constants), *states, trains)
-        spikes = torch.from_numpy(trains)
-        ctx.save_for_backward(torch.from_numpy(states), spikes, recurrent, constants)
-        return spikes
+        ctx.listed = _forward(drive, as_table(recurrent), as_array(constants), *states, trains)
+        ctx.save_for_backward(torch.from_numpy(states), recurrent, constants)
+        return torch.from_numpy(trains)
 
     @staticmethod
     def backward(ctx: Any, of_spikes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        states, spikes, recurrent, constants = ctx.saved_tensors
+        states, recurrent, constants = ctx.saved_tensors
         (volts, adaptation), values = as_array(states), as_array(constants)
-        arriving, of_inputs = as_array(of_spikes), torch.empty(spikes.shape)
-        of_drive, of_constants = of_inputs.numpy(), np.zeros_like(values)
-        fed_back, of_u, of_w = np.zeros((3, *spikes.shape[1:]), np.float32)
-        for step in reversed(range(len(spikes))):
+        arriving = as_array(of_spikes)
+        feedback = FeedbackGradient(ctx.listed, recurrent, arriving.shape)
+        of_drive, of_constants = feedback.of_currents.numpy(), np.zeros_like(values)
+        fed_back, of_u, of_w = np.zeros((3, *arriving.shape[1:]), np.float32)
+        for step in reversed(range(len(arriving))):
             state = volts[step], volts[step + 1], adaptation[step]
             carried = fed_back, of_u, of_w, of_constants
             _step_back(values, *state, arriving[step], *carried, of_drive[step])
-            fed_back = input_gradient(of_inputs[step], recurrent).numpy()
+            if step > 0:
+                fed_back = feedback.step_back(step)
         of_constants[0] /= 1 - values[0]  # dv/dα = (u - v) / (1 - α), so no input need be kept
-        of_recurrent = weight_gradient(spikes[:-1], of_inputs[1:])
-        return of_inputs, of_recurrent, torch.from_numpy(of_constants)
+        return feedback.of_currents, feedback.of_weights, torch.from_numpy(of_constants)
 
 
 @kernel(inline="always")
@@ -129,10 +130,10 @@ def _slope(potential: np.float32) -> np.float32:
 @kernel(fastmath={"contract"})
 def _forward(
     drive: Array, recurrent: Array, constants: Array, volts: Array, adaptation: Array, spikes: Array
-) -> None:
+) -> SpikeList:
     steps, samples, neurons = drive.shape
     one = np.float32(1)
-    listed = new_list(samples, neurons)
+    listed = new_list(steps * samples, neurons)
     room = np.zeros(samples * neurons + blocks.SIZE, np.float32)
     fed_back = room[: samples * neurons].reshape(samples, neurons)
     for step in range(steps):
@@ -147,7 +148,8 @@ def _forward(
                 adaptation[step + 1, sample, i] = beta * w + (jump if v > one else coupling * v)
                 spikes[step, sample, i] = np.float32(v > one)
         room[:] = 0
-        add_currents(listed, spikes[step].ravel(), recurrent, room, neurons)
+        feed_back(listed, step, spikes[step].ravel(), recurrent, room)
+    return listed
 
 
 @kernel(fastmath={"contract"})

@@ -121,7 +121,7 @@ def _forward(frames: Array, tables: Array, pooled: Array, winners: Array) -> Non
     flat, canvas = _new_canvas(height + margin, width + margin, maps)
     spikes = new_list(height * width, channels)
     for frame in range(count):
-        fill_list(spikes, frames[frame].ravel(), channels)
+        fill_list(spikes, 0, frames[frame].ravel(), channels)
         flat[:] = 0
         for row in range(len(tables)):
             table = tables[row]
@@ -138,7 +138,7 @@ def _weight_gradient(frames: Array, of_pooled: Array, winners: Array, of_tables:
     flat, canvas = _new_canvas(height + margin, width + margin, maps)
     spikes = new_list(height * width, channels)
     for frame in range(count):
-        fill_list(spikes, frames[frame].ravel(), channels)
+        fill_list(spikes, 0, frames[frame].ravel(), channels)
         _unpool(canvas, margin, of_pooled[frame], winners[frame])
         for row in range(len(of_tables)):
             table = of_tables[row]
@@ -157,7 +157,7 @@ def _input_gradient(
     listed = new_list(rows * columns, maps)
     for frame in range(count):
         _unpool(canvas, 0, of_pooled[frame], winners[frame])
-        fill_list(listed, canvas.ravel(), maps)
+        fill_list(listed, 0, canvas.ravel(), maps)
         for row in range(len(tables)):
             table = tables[row]
             for y in range(rows):

@@ -19,9 +19,10 @@ from torch import Tensor, nn
 from bench_core.sdk import Array
 from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
+from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import add_currents, new_list
-from bench_plugins.models.temporal.layers.synapses import as_table, input_gradient, weight_gradient
+from bench_plugins.models.temporal.layers.spike_lists import SpikeList, new_list
+from bench_plugins.models.temporal.layers.synapses import as_table
 
 
 class Surrogate(NamedTuple):
@@ -81,16 +82,22 @@ class _Fused(torch.autograd.Function):
         drive = as_array(inputs).reshape(len(inputs), -1)
         volts, trains = np.empty_like(drive), np.empty_like(drive)
         table = None if recurrent is None else as_table(recurrent)
-        _forward(drive, table, constants, volts, trains)
-        spikes = torch.from_numpy(trains.reshape(inputs.shape))
+        ctx.listed = _forward(drive, table, constants, volts, trains)
         ctx.constants = constants
-        ctx.save_for_backward(torch.from_numpy(volts), spikes, recurrent)
-        return spikes
+        ctx.save_for_backward(torch.from_numpy(volts), recurrent)
+        return torch.from_numpy(trains.reshape(inputs.shape))
 
     @staticmethod
     def backward(ctx: Any, of_spikes: Tensor) -> tuple[Tensor, Tensor | None, None]:
-        volts, spikes, recurrent = ctx.saved_tensors
-        of_inputs = torch.empty(spikes.shape)
+        volts, recurrent = ctx.saved_tensors
+        feedback = None
+        if recurrent is not None:
+            feedback = FeedbackGradient(ctx.listed, recurrent, of_spikes.shape)
+        of_inputs = (
+            torch.from_numpy(np.empty(of_spikes.shape, np.float32))
+            if feedback is None
+            else feedback.of_currents
+        )
         of_drive = of_inputs.numpy().reshape(volts.shape)
         potentials, arriving = as_array(volts), as_array(of_spikes).reshape(volts.shape)
         fed_back, later, of_volts = np.zeros((3, volts.shape[1]), np.float32)
@@ -98,27 +105,27 @@ class _Fused(torch.autograd.Function):
             now = potentials[step], arriving[step]
             _step_back(ctx.constants, *now, fed_back, later, of_volts, of_drive[step])
             later = of_drive[step]
-            if recurrent is not None:
-                fed_back = input_gradient(of_inputs[step], recurrent).numpy().ravel()
-        if recurrent is None:
-            return of_inputs, None, None
-        return of_inputs, weight_gradient(spikes[:-1], of_inputs[1:]), None
+            if feedback is not None and step > 0:
+                fed_back = feedback.step_back(step).ravel()
+        return of_inputs, None if feedback is None else feedback.of_weights, None
 
 
 @kernel()
 def _forward(
     drive: Array, recurrent: Array | None, constants: Array, volts: Array, spikes: Array
-) -> None:
+) -> SpikeList:
     """Fills `volts` and `spikes`. These arrays have a row for each step, with all samples in it."""
     steps, size = drive.shape
     current = np.zeros(size + blocks.SIZE, np.float32)
     kept = np.zeros(size, np.float32)  # the potential after the reset
+    listed = new_list(0, 0)
     if recurrent is not None:
-        listed = new_list(size // len(recurrent), len(recurrent))
+        listed = new_list(drive.size // len(recurrent), len(recurrent))
     for step in range(steps):
         _step(constants, drive[step], current, kept, volts[step], spikes[step])
         if recurrent is not None:
-            add_currents(listed, spikes[step], recurrent, current, len(recurrent))
+            feed_back(listed, step, spikes[step], recurrent, current)
+    return listed
 
 
 # A step is a kernel of its own because LLVM vectorises its loop only then.

@@ -16,42 +16,56 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import trailing_zeros
+from bench_plugins.kernels.simd import popcount, trailing_zeros
 
 # (starts, channels, counts): position p owns the entries starts[p]:starts[p + 1] of the other two.
 SpikeList: TypeAlias = tuple[Array, Array, Array]
 
+GROUP = 8  # Entries are written in groups of this size.
+
 
 @kernel()
 def new_list(positions: int, channels: int) -> SpikeList:
-    """Room for the spikes of an input of this size."""
-    most = positions * channels
-    return np.zeros(positions + 1, np.uint32), np.empty(most, np.uint32), np.empty(most, np.float32)
+    """Returns an empty list with room for an input of this size. Unused room costs no memory."""
+    most = positions * channels + GROUP
+    return np.zeros(positions + 1, np.uint64), np.empty(most, np.uint32), np.empty(most, np.float32)
 
 
 @kernel()
-def fill_list(spikes: SpikeList, values: Array, width: int) -> None:
-    """Lists the entries of flat `values` that are not zero. A position has `width` channels."""
+def fill_list(spikes: SpikeList, first: int, values: Array, width: int) -> None:
+    """Lists the entries of flat `values` that are not zero, as the positions from `first` on.
+
+    A position has `width` channels. The positions before `first` must have been listed already.
+    """
     starts, channels, counts = spikes
-    listed = position = position_start = 0
-    for first in range(0, len(values), blocks.SIZE):
-        if first + blocks.SIZE <= len(values):
-            fired = blocks.nonzero(blocks.load(values, first))
-        else:
-            fired = np.uint64(0)
-            for bit in range(len(values) - first):
-                fired |= np.uint64(values[first + bit] != 0) << np.uint64(bit)
-        while fired:
-            index = first + trailing_zeros(fired)
-            fired &= fired - np.uint64(1)
-            while index >= position_start + width:
-                position += 1
-                position_start += width
-                starts[position] = listed
-            channels[listed] = index - position_start
-            counts[listed] = values[index]
-            listed += 1
-    starts[position + 1 :] = listed
+    listed = starts[first]
+    for position in range(len(values) // width):
+        for column in range(0, width, blocks.SIZE):
+            start = position * width + column
+            fired = _nonzero(values, start, min(width - column, blocks.SIZE))
+            end = listed + np.uint64(popcount(fired))
+            # The processor cannot predict the number of spikes, but it can predict the number of
+            # groups. So we write whole groups, and the next block overwrites the surplus.
+            while listed < end:
+                for _ in range(GROUP):
+                    bit = trailing_zeros(fired) & (blocks.SIZE - 1)
+                    fired &= fired - np.uint64(1)
+                    channels[listed], counts[listed] = column + bit, values[np.uint64(start + bit)]
+                    listed += np.uint64(1)
+            listed = end
+        starts[first + position + 1] = listed
+
+
+@kernel(inline="always")
+def _nonzero(values: Array, start: int, length: int) -> np.uint64:
+    """Returns one bit for each of up to 64 values, which is set if the value is not zero."""
+    if start + blocks.SIZE <= len(values):
+        wanted = ~np.uint64(0) >> np.uint64(blocks.SIZE - length)
+        return blocks.nonzero(blocks.load(values, start)) & wanted
+    fired = np.uint64(0)
+    for bit in range(length):
+        fired |= np.uint64(values[start + bit] != 0) << np.uint64(bit)
+    return fired
 
 
 @kernel(inline="always")
@@ -91,10 +105,3 @@ def add_gradient(
                 place = channels[entry] * length + column
                 total = blocks.add_scaled(blocks.load(table, place), counts[entry], gradient)
                 blocks.store(table, place, total)
-
-
-@kernel()
-def add_currents(spikes: SpikeList, values: Array, table: Array, out: Array, stride: int) -> None:
-    """Adds ``values @ table`` to `out`, for flat `values` with a position for each sample."""
-    fill_list(spikes, values, len(table))
-    add_rows(spikes, 0, len(values) // len(table), table, out, 0, stride)

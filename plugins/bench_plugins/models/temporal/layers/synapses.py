@@ -5,8 +5,10 @@ is dense, and is left to torch.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +18,7 @@ from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import aligned, padded
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse
 from bench_plugins.models.temporal.layers.spike_lists import (
+    SpikeList,
     add_gradient,
     add_rows,
     fill_list,
@@ -63,78 +66,101 @@ def as_table(weights: Tensor) -> Array:
     return table
 
 
-def input_gradient(of_currents: Tensor, weights: Tensor) -> Tensor:
-    """The gradient of the spikes in ``spikes @ weights``, given that of the result."""
+def input_gradient(weights: Tensor, rows: int) -> Callable[[Tensor], Tensor]:
+    """Returns a function from the gradient of ``spikes @ weights`` to that of the spikes.
+
+    It is fastest for gradients with this number of rows.
+    """
     if not torch.backends.mkldnn.is_available():
-        return of_currents @ weights.T
+        return lambda of_currents: of_currents @ weights.T
     # On AMD processors, oneDNN uses AVX-512 and torch's usual product does not.
-    return torch.ops.mkldnn._linear_pointwise(of_currents, weights, None, "none", [], "")
-
-
-def weight_gradient(spikes: Tensor, of_currents: Tensor) -> Tensor:
-    """The gradient of the weights of `delayed_currents`, given that of its result."""
-    delays = len(of_currents) - len(spikes) + 1
-    outputs = of_currents.shape[2]
-    gradient = of_currents.reshape(-1)
-    if outputs % blocks.SIZE:
-        gradient = nn.functional.pad(gradient, (0, blocks.SIZE))
-    tables = aligned((delays, spikes.shape[2], padded(outputs, blocks.SIZE)), "float32")
-    _gather(as_array(spikes), tables, as_array(gradient), outputs)
-    return torch.from_numpy(tables[..., :outputs])
+    packed = torch.ops.mkldnn._reorder_linear_weight(weights.detach().contiguous(), rows)
+    product = torch.ops.mkldnn._linear_pointwise.default
+    return lambda of_currents: product(of_currents, packed, None, "none", [], "")
 
 
 class _FromSpikeLists(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, spikes: Tensor, weights: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(spikes, weights)
+        steps, samples, width = spikes.shape
         delays, inputs, outputs = weights.shape
-        if spikes.shape[2] != inputs:
-            raise ValueError(f"These synapses have {inputs} inputs, not {spikes.shape[2]}.")
-        shape = (len(spikes) + delays - 1, spikes.shape[1], outputs)
-        room = torch.empty(math.prod(shape) + blocks.SIZE)
-        at_rest = as_array(torch.zeros(outputs) if bias is None else bias)
-        _spread(as_array(spikes), as_table(weights), at_rest, room.numpy())
+        if width != inputs:
+            raise ValueError(f"These synapses have {inputs} inputs, not {width}.")
+        shape = (steps + delays - 1, samples, outputs)
+        room = torch.from_numpy(np.empty(math.prod(shape) + blocks.SIZE, np.float32))
+        at_rest = as_table(torch.zeros(outputs) if bias is None else bias)
+        ctx.listed = _spread(as_array(spikes), as_table(weights), at_rest, room.numpy(), outputs)
+        ctx.save_for_backward(weights)
         return room[: -blocks.SIZE].view(shape)
 
     @staticmethod
     def backward(ctx: Any, of_currents: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
-        spikes, weights = ctx.saved_tensors
+        (weights,) = ctx.saved_tensors
+        delays, _, outputs = weights.shape
+        steps, samples = len(of_currents) - delays + 1, of_currents.shape[1]
         of_currents = of_currents.contiguous()
-        of_spikes = None
-        if ctx.needs_input_grad[0]:
-            of_spikes = input_gradient(of_currents[: len(spikes)], weights[0])
-            for delay in range(1, len(weights)):
-                later = of_currents[delay : delay + len(spikes)]
-                of_spikes += input_gradient(later, weights[delay])
-        of_bias = of_currents.sum(dim=(0, 1)) if ctx.needs_input_grad[2] else None
-        return of_spikes, weight_gradient(spikes, of_currents), of_bias
+        flat = of_currents.view(-1)
+        if outputs % blocks.SIZE:
+            flat = nn.functional.pad(flat, (0, blocks.SIZE))
+        of_tables = as_table(torch.zeros_like(weights))
+        of_bias = torch.zeros(outputs) if ctx.needs_input_grad[2] else None
+        bias_sums = None if of_bias is None else of_bias.numpy()
+        _gather(ctx.listed, (steps, samples, outputs), as_array(flat), of_tables, bias_sums)
+        of_weights = torch.from_numpy(of_tables[..., :outputs])
+        if not ctx.needs_input_grad[0]:
+            return None, of_weights, of_bias
+        of_spikes = input_gradient(weights[0], steps * samples)(of_currents[:steps])
+        for delay in range(1, delays):
+            later = of_currents[delay : delay + steps]
+            of_spikes += input_gradient(weights[delay], steps * samples)(later)
+        return of_spikes, of_weights, of_bias
 
 
 @kernel()
-def _spread(inputs: Array, tables: Array, bias: Array, currents: Array) -> None:
+def _spread(inputs: Array, tables: Array, bias: Array, currents: Array, outputs: int) -> SpikeList:
+    """Fills `currents`, and returns the list of the input's spikes."""
     steps, samples, width = inputs.shape
-    outputs = len(bias)
-    spikes = new_list(samples, width)
-    filled = 0
+    longest_delay = len(tables) - 1
+    spikes = new_list(steps * samples, width)
+    for position in range(longest_delay * samples):
+        _set_row(currents, position * outputs, bias)
     for step in range(steps):
-        # A step's currents get their bias only now, so that they are still in the cache below.
-        while filled < (step + len(tables)) * samples * outputs:
-            row = currents[filled : filled + outputs]
-            for i in range(outputs):
-                row[i] = bias[i]
-            filled += outputs
-        fill_list(spikes, inputs[step].ravel(), width)
-        for delay in range(len(tables)):
+        fill_list(spikes, step * samples, inputs[step].ravel(), width)
+        # The longest delay reaches new currents, which start from their bias.
+        table = tables[longest_delay]
+        for position in range(step * samples, (step + 1) * samples):
+            start = (position + longest_delay * samples) * outputs
+            _set_row(currents, start, bias)
+            add_rows(spikes, position, 1, table, currents, start, outputs)
+        for delay in range(longest_delay):
             start = (step + delay) * samples * outputs
-            add_rows(spikes, 0, samples, tables[delay], currents, start, outputs)
+            add_rows(spikes, step * samples, samples, tables[delay], currents, start, outputs)
+    return spikes
+
+
+@kernel(inline="always")
+def _set_row(currents: Array, start: int, row: Array) -> None:
+    for column in range(0, len(row), blocks.SIZE):
+        blocks.store(currents, start + column, blocks.load(row, column))
 
 
 @kernel()
-def _gather(inputs: Array, tables: Array, of_currents: Array, outputs: int) -> None:
-    steps, samples, width = inputs.shape
-    spikes = new_list(samples, width)
+def _gather(
+    spikes: SpikeList,
+    shape: tuple[int, int, int],
+    of_currents: Array,
+    tables: Array,
+    of_bias: Array | None,
+) -> None:
+    steps, samples, outputs = shape
     for step in range(steps):
-        fill_list(spikes, inputs[step].ravel(), width)
         for delay in range(len(tables)):
             start = (step + delay) * samples * outputs
-            add_gradient(spikes, 0, samples, tables[delay], of_currents, start, outputs)
+            add_gradient(
+                spikes, step * samples, samples, tables[delay], of_currents, start, outputs
+            )
+        if of_bias is not None:
+            for position in range(step * samples, (step + 1) * samples):
+                row = of_currents[position * outputs : (position + 1) * outputs]
+                for i in range(outputs):
+                    of_bias[i] += row[i]

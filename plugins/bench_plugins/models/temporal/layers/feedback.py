@@ -1,0 +1,67 @@
+"""The recurrent synapses inside a fused layer of neurons, forwards and backwards in time."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench_core.sdk import Array
+from bench_plugins.kernels import blocks
+from bench_plugins.kernels.jit import kernel
+from bench_plugins.models.temporal.layers.spike_lists import (
+    SpikeList,
+    add_gradient,
+    add_rows,
+    fill_list,
+)
+from bench_plugins.models.temporal.layers.synapses import as_table, input_gradient
+
+
+@kernel()
+def feed_back(spikes: SpikeList, step: int, fired: Array, table: Array, currents: Array) -> None:
+    """Lists the layer's spikes of one step, and adds ``fired @ table`` to `currents`.
+
+    Both arrays are flat and hold all samples.
+    """
+    neurons = len(table)
+    samples = len(fired) // neurons
+    fill_list(spikes, step * samples, fired, neurons)
+    add_rows(spikes, step * samples, samples, table, currents, 0, neurons)
+
+
+class FeedbackGradient:
+    """Takes gradients back through the recurrent synapses, one step at a time.
+
+    The layer writes the gradient of a step's input currents into ``of_currents[step]``, and then
+    calls `step_back`. After the first step, `of_weights` is complete.
+    """
+
+    def __init__(self, spikes: SpikeList, weights: Tensor, shape: tuple[int, ...]):
+        room = torch.from_numpy(np.empty(math.prod(shape) + blocks.SIZE, np.float32))
+        self.of_currents = room[: -blocks.SIZE].view(shape)
+        self._flat, self._steps = room.numpy(), self.of_currents.unbind()
+        self._spikes, self._samples = spikes, shape[1]
+        self._table = as_table(torch.zeros_like(weights))
+        self.of_weights = torch.from_numpy(self._table[:, : len(weights)])
+        self._input_gradient = input_gradient(weights, self._samples)
+
+    def step_back(self, step: int) -> Array:
+        """Returns the gradient that this step passes to the spikes of the step before it."""
+        _add_weight_gradient(*self._spikes, step, self._samples, self._flat, self._table)
+        return self._input_gradient(self._steps[step]).numpy()
+
+
+@kernel()
+def _add_weight_gradient(
+    starts: Array,
+    channels: Array,
+    counts: Array,
+    step: int,
+    samples: int,
+    of_currents: Array,
+    table: Array,
+) -> None:
+    neurons = len(table)
+    first, start = (step - 1) * samples, step * samples * neurons
+    add_gradient((starts, channels, counts), first, samples, table, of_currents, start, neurons)
