@@ -19,11 +19,10 @@ import torch
 from torch import Tensor, nn
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import SpikeList, new_list
+from bench_plugins.models.temporal.layers.spike_lists import BLOCK, SpikeList, new_list, trimmed
 from bench_plugins.models.temporal.layers.synapses import as_table
 
 STEEPNESS = 5.0  # the authors' surrogate with α = 5 and c = 0.4, whose height c·α/2 is 1
@@ -134,7 +133,7 @@ def _forward(
     steps, samples, neurons = drive.shape
     one = np.float32(1)
     listed = new_list(steps * samples, neurons)
-    room = np.zeros(samples * neurons + blocks.SIZE, np.float32)
+    room = np.zeros(samples * neurons + BLOCK, np.float32)
     fed_back = room[: samples * neurons].reshape(samples, neurons)
     for step in range(steps):
         for sample in range(samples):
@@ -149,7 +148,7 @@ def _forward(
                 spikes[step, sample, i] = np.float32(v > one)
         room[:] = 0
         feed_back(listed, step, spikes[step].ravel(), recurrent, room)
-    return listed
+    return trimmed(listed)
 
 
 @kernel(fastmath={"contract"})

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor, nn
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse
 from bench_plugins.models.temporal.layers.spike_lists import (
+    BLOCK,
     add_gradient,
     add_rows,
     fill_list,
@@ -73,20 +73,20 @@ class _Fused(torch.autograd.Function):
         of_weight = of_weight.permute(3, 1, 0, 2).flip(2, 3)
         if not ctx.needs_input_grad[0]:
             return None, of_weight
-        of_frames = np.zeros(frames.numel() + blocks.SIZE, np.float32)
+        of_frames = np.zeros(frames.numel() + BLOCK, np.float32)
         tables = as_table(weight.permute(2, 0, 3, 1).flatten(2))
         _input_gradient(*arriving, tables, of_frames, tuple(frames.shape))
-        return torch.from_numpy(of_frames[: -blocks.SIZE].reshape(frames.shape)), of_weight
+        return torch.from_numpy(of_frames[: -BLOCK].reshape(frames.shape)), of_weight
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _new_canvas(height: int, width: int, maps: int) -> tuple[Array, Array]:
     """Zeros as a flat array with a spare block, and the same as (height, width, maps)."""
-    flat = np.zeros(height * width * maps + blocks.SIZE, np.float32)
+    flat = np.zeros(height * width * maps + BLOCK, np.float32)
     return flat, flat[: height * width * maps].reshape(height, width, maps)
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _pool(canvas: Array, margin: int, pooled: Array, winners: Array) -> None:
     """Keeps the largest of each 2 × 2 and its place, from 0 to 3. A tie goes to the first."""
     for y in range(pooled.shape[0]):
@@ -101,7 +101,7 @@ def _pool(canvas: Array, margin: int, pooled: Array, winners: Array) -> None:
                 winners[y, x, i] = in_lower if lower > upper else in_upper
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _unpool(canvas: Array, margin: int, of_pooled: Array, winners: Array) -> None:
     """Gives each pooled current's gradient to its winner on the canvas, and 0 to the others."""
     zero = np.float32(0)
@@ -114,7 +114,7 @@ def _unpool(canvas: Array, margin: int, of_pooled: Array, winners: Array) -> Non
                     canvas[row, column, i] = gradient if winners[y, x, i] == place else zero
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _forward(frames: Array, tables: Array, pooled: Array, winners: Array) -> None:
     count, height, width, channels = frames.shape
     margin, maps = len(tables) - 1, pooled.shape[3]
@@ -131,7 +131,7 @@ def _forward(frames: Array, tables: Array, pooled: Array, winners: Array) -> Non
         _pool(canvas, margin, pooled[frame], winners[frame])
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _weight_gradient(frames: Array, of_pooled: Array, winners: Array, of_tables: Array) -> None:
     count, height, width, channels = frames.shape
     margin, maps = len(of_tables) - 1, winners.shape[3]
@@ -147,7 +147,7 @@ def _weight_gradient(frames: Array, of_pooled: Array, winners: Array, of_tables:
                 add_gradient(spikes, y * width, width, table, flat, start, maps)
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _input_gradient(
     of_pooled: Array, winners: Array, tables: Array, of_frames: Array, shape: tuple[int, ...]
 ) -> None:

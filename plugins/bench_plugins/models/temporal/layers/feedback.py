@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.models.temporal.layers.spike_lists import (
+    BLOCK,
     SpikeList,
     add_gradient,
     add_rows,
@@ -18,7 +18,7 @@ from bench_plugins.models.temporal.layers.spike_lists import (
 from bench_plugins.models.temporal.layers.synapses import as_table, input_gradient
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def feed_back(spikes: SpikeList, step: int, fired: Array, table: Array, currents: Array) -> None:
     """Lists the layer's spikes of one step, and adds ``fired @ table`` to `currents`.
 
@@ -38,21 +38,23 @@ class FeedbackGradient:
     """
 
     def __init__(self, spikes: SpikeList, weights: Tensor, shape: tuple[int, ...]):
-        room = torch.from_numpy(np.empty(math.prod(shape) + blocks.SIZE, np.float32))
-        self.of_currents = room[: -blocks.SIZE].view(shape)
+        room = torch.from_numpy(np.empty(math.prod(shape) + BLOCK, np.float32))
+        self.of_currents = room[: -BLOCK].view(shape)
         self._flat, self._steps = room.numpy(), self.of_currents.unbind()
         self._spikes, self._samples = spikes, shape[1]
         self._table = as_table(torch.zeros_like(weights))
         self.of_weights = torch.from_numpy(self._table[:, : len(weights)])
-        self._input_gradient = input_gradient(weights, self._samples)
+        self._weights = weights.detach()
+        if torch.backends.mkldnn.is_available():  # Otherwise oneDNN reorders them in every step.
+            self._weights = torch.ops.mkldnn._reorder_linear_weight(self._weights, self._samples)
 
     def step_back(self, step: int) -> Array:
         """Returns the gradient that this step passes to the spikes of the step before it."""
         _add_weight_gradient(*self._spikes, step, self._samples, self._flat, self._table)
-        return self._input_gradient(self._steps[step]).numpy()
+        return input_gradient(self._steps[step], self._weights).numpy()
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _add_weight_gradient(
     starts: Array,
     channels: Array,

@@ -17,11 +17,10 @@ import torch
 from torch import Tensor, nn
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import SpikeList, new_list
+from bench_plugins.models.temporal.layers.spike_lists import BLOCK, SpikeList, new_list, trimmed
 from bench_plugins.models.temporal.layers.synapses import as_table
 
 
@@ -110,13 +109,13 @@ class _Fused(torch.autograd.Function):
         return of_inputs, None if feedback is None else feedback.of_weights, None
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _forward(
     drive: Array, recurrent: Array | None, constants: Array, volts: Array, spikes: Array
 ) -> SpikeList:
     """Fills `volts` and `spikes`. These arrays have a row for each step, with all samples in it."""
     steps, size = drive.shape
-    current = np.zeros(size + blocks.SIZE, np.float32)
+    current = np.zeros(size + BLOCK, np.float32)
     kept = np.zeros(size, np.float32)  # the potential after the reset
     listed = new_list(0, 0)
     if recurrent is not None:
@@ -125,11 +124,11 @@ def _forward(
         _step(constants, drive[step], current, kept, volts[step], spikes[step])
         if recurrent is not None:
             feed_back(listed, step, spikes[step], recurrent, current)
-    return listed
+    return trimmed(listed)
 
 
 # A step is a kernel of its own because LLVM vectorises its loop only then.
-@kernel()
+@kernel(fastmath={"contract"})
 def _step(
     constants: Array, drive: Array, current: Array, kept: Array, volts: Array, spikes: Array
 ) -> None:
@@ -143,7 +142,7 @@ def _step(
         volts[i], spikes[i] = potential, fired
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _step_back(
     constants: Array,
     volts: Array,

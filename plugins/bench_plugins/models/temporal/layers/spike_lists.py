@@ -14,24 +14,25 @@ from typing import TypeAlias
 import numpy as np
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
+from bench_plugins.kernels import vectors
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import popcount, trailing_zeros
 
 # (starts, channels, counts): position p owns the entries starts[p]:starts[p + 1] of the other two.
 SpikeList: TypeAlias = tuple[Array, Array, Array]
 
+BLOCK = 64  # Rows are added in blocks of this many values.
 GROUP = 8  # Entries are written in groups of this size.
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def new_list(positions: int, channels: int) -> SpikeList:
-    """Returns an empty list with room for an input of this size. Unused room costs no memory."""
+    """Returns an empty list with room for an input of this size."""
     most = positions * channels + GROUP
     return np.zeros(positions + 1, np.uint64), np.empty(most, np.uint32), np.empty(most, np.float32)
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def fill_list(spikes: SpikeList, first: int, values: Array, width: int) -> None:
     """Lists the entries of flat `values` that are not zero, as the positions from `first` on.
 
@@ -40,15 +41,15 @@ def fill_list(spikes: SpikeList, first: int, values: Array, width: int) -> None:
     starts, channels, counts = spikes
     listed = starts[first]
     for position in range(len(values) // width):
-        for column in range(0, width, blocks.SIZE):
+        for column in range(0, width, BLOCK):
             start = position * width + column
-            fired = _nonzero(values, start, min(width - column, blocks.SIZE))
+            fired = _nonzero(values, start, min(width - column, BLOCK))
             end = listed + np.uint64(popcount(fired))
             # The processor cannot predict the number of spikes, but it can predict the number of
             # groups. So we write whole groups, and the next block overwrites the surplus.
             while listed < end:
                 for _ in range(GROUP):
-                    bit = trailing_zeros(fired) & (blocks.SIZE - 1)
+                    bit = trailing_zeros(fired) & (BLOCK - 1)
                     fired &= fired - np.uint64(1)
                     channels[listed], counts[listed] = column + bit, values[np.uint64(start + bit)]
                     listed += np.uint64(1)
@@ -56,12 +57,19 @@ def fill_list(spikes: SpikeList, first: int, values: Array, width: int) -> None:
         starts[first + position + 1] = listed
 
 
+@kernel()
+def trimmed(spikes: SpikeList) -> SpikeList:
+    """Returns a copy of a full list without its unused room."""
+    starts, channels, counts = spikes
+    return starts, channels[: starts[-1]].copy(), counts[: starts[-1]].copy()
+
+
 @kernel(inline="always")
 def _nonzero(values: Array, start: int, length: int) -> np.uint64:
     """Returns one bit for each of up to 64 values, which is set if the value is not zero."""
-    if start + blocks.SIZE <= len(values):
-        wanted = ~np.uint64(0) >> np.uint64(blocks.SIZE - length)
-        return blocks.nonzero(blocks.load(values, start)) & wanted
+    if start + BLOCK <= len(values):
+        wanted = ~np.uint64(0) >> np.uint64(BLOCK - length)
+        return ~vectors.to_bits(vectors.load(values, start, BLOCK) == 0) & wanted
     fired = np.uint64(0)
     for bit in range(length):
         fired |= np.uint64(values[start + bit] != 0) << np.uint64(bit)
@@ -80,12 +88,12 @@ def add_rows(
         if begin == end:
             continue
         place = start + position * stride
-        for column in range(0, length, blocks.SIZE):
-            total = blocks.load(out, place + column)
+        for column in range(0, length, BLOCK):
+            total = vectors.load(out, place + column, BLOCK)
             for entry in range(begin, end):
-                weights = blocks.load(table, channels[entry] * length + column)
-                total = blocks.add_scaled(total, counts[entry], weights)
-            blocks.store(out, place + column, total)
+                weights = vectors.load(table, (channels[entry], column), BLOCK)
+                total = total + counts[entry] * weights
+            vectors.store(out, place + column, total)
 
 
 @kernel(inline="always")
@@ -99,9 +107,9 @@ def add_gradient(
         begin, end = starts[first + position], starts[first + position + 1]
         if begin == end:
             continue
-        for column in range(0, length, blocks.SIZE):
-            gradient = blocks.load(out, start + position * stride + column)
+        for column in range(0, length, BLOCK):
+            gradient = vectors.load(out, start + position * stride + column, BLOCK)
             for entry in range(begin, end):
-                place = channels[entry] * length + column
-                total = blocks.add_scaled(blocks.load(table, place), counts[entry], gradient)
-                blocks.store(table, place, total)
+                place = (channels[entry], column)
+                total = vectors.load(table, place, BLOCK) + counts[entry] * gradient
+                vectors.store(table, place, total)

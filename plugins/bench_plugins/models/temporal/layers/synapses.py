@@ -5,7 +5,6 @@ is dense, and is left to torch.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,18 @@ import torch
 from torch import Tensor, nn
 
 from bench_core.sdk import Array
-from bench_plugins.kernels import blocks
+from bench_plugins.kernels import vectors
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.kernels.simd import aligned, padded
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse
 from bench_plugins.models.temporal.layers.spike_lists import (
+    BLOCK,
     SpikeList,
     add_gradient,
     add_rows,
     fill_list,
     new_list,
+    trimmed,
 )
 
 
@@ -61,22 +62,17 @@ def delayed_currents(spikes: Tensor, weights: Tensor) -> Tensor:
 def as_table(weights: Tensor) -> Array:
     """A copy for the kernels, whose rows are filled up to whole blocks."""
     *rows, length = weights.shape
-    table = aligned((*rows, padded(length, blocks.SIZE)), "float32")
+    table = aligned((*rows, padded(length, BLOCK)), "float32")
     table[..., :length] = weights.detach().numpy()
     return table
 
 
-def input_gradient(weights: Tensor, rows: int) -> Callable[[Tensor], Tensor]:
-    """Returns a function from the gradient of ``spikes @ weights`` to that of the spikes.
-
-    It is fastest for gradients with this number of rows.
-    """
+def input_gradient(of_currents: Tensor, weights: Tensor) -> Tensor:
+    """Returns the gradient of the spikes in ``spikes @ weights``, given that of the result."""
     if not torch.backends.mkldnn.is_available():
-        return lambda of_currents: of_currents @ weights.T
+        return of_currents @ weights.T
     # On AMD processors, oneDNN uses AVX-512 and torch's usual product does not.
-    packed = torch.ops.mkldnn._reorder_linear_weight(weights.detach().contiguous(), rows)
-    product = torch.ops.mkldnn._linear_pointwise.default
-    return lambda of_currents: product(of_currents, packed, None, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise(of_currents, weights, None, "none", [], "")
 
 
 class _FromSpikeLists(torch.autograd.Function):
@@ -87,11 +83,11 @@ class _FromSpikeLists(torch.autograd.Function):
         if width != inputs:
             raise ValueError(f"These synapses have {inputs} inputs, not {width}.")
         shape = (steps + delays - 1, samples, outputs)
-        room = torch.from_numpy(np.empty(math.prod(shape) + blocks.SIZE, np.float32))
+        room = torch.from_numpy(np.empty(math.prod(shape) + BLOCK, np.float32))
         at_rest = as_table(torch.zeros(outputs) if bias is None else bias)
         ctx.listed = _spread(as_array(spikes), as_table(weights), at_rest, room.numpy(), outputs)
         ctx.save_for_backward(weights)
-        return room[: -blocks.SIZE].view(shape)
+        return room[: -BLOCK].view(shape)
 
     @staticmethod
     def backward(ctx: Any, of_currents: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
@@ -100,8 +96,8 @@ class _FromSpikeLists(torch.autograd.Function):
         steps, samples = len(of_currents) - delays + 1, of_currents.shape[1]
         of_currents = of_currents.contiguous()
         flat = of_currents.view(-1)
-        if outputs % blocks.SIZE:
-            flat = nn.functional.pad(flat, (0, blocks.SIZE))
+        if outputs % BLOCK:
+            flat = nn.functional.pad(flat, (0, BLOCK))
         of_tables = as_table(torch.zeros_like(weights))
         of_bias = torch.zeros(outputs) if ctx.needs_input_grad[2] else None
         bias_sums = None if of_bias is None else of_bias.numpy()
@@ -109,14 +105,13 @@ class _FromSpikeLists(torch.autograd.Function):
         of_weights = torch.from_numpy(of_tables[..., :outputs])
         if not ctx.needs_input_grad[0]:
             return None, of_weights, of_bias
-        of_spikes = input_gradient(weights[0], steps * samples)(of_currents[:steps])
+        of_spikes = input_gradient(of_currents[:steps], weights[0])
         for delay in range(1, delays):
-            later = of_currents[delay : delay + steps]
-            of_spikes += input_gradient(weights[delay], steps * samples)(later)
+            of_spikes += input_gradient(of_currents[delay : delay + steps], weights[delay])
         return of_spikes, of_weights, of_bias
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _spread(inputs: Array, tables: Array, bias: Array, currents: Array, outputs: int) -> SpikeList:
     """Fills `currents`, and returns the list of the input's spikes."""
     steps, samples, width = inputs.shape
@@ -135,16 +130,16 @@ def _spread(inputs: Array, tables: Array, bias: Array, currents: Array, outputs:
         for delay in range(longest_delay):
             start = (step + delay) * samples * outputs
             add_rows(spikes, step * samples, samples, tables[delay], currents, start, outputs)
-    return spikes
+    return trimmed(spikes)
 
 
 @kernel(inline="always")
 def _set_row(currents: Array, start: int, row: Array) -> None:
-    for column in range(0, len(row), blocks.SIZE):
-        blocks.store(currents, start + column, blocks.load(row, column))
+    for column in range(0, len(row), BLOCK):
+        vectors.store(currents, start + column, vectors.load(row, column, BLOCK))
 
 
-@kernel()
+@kernel(fastmath={"contract"})
 def _gather(
     spikes: SpikeList,
     shape: tuple[int, int, int],
