@@ -20,9 +20,16 @@ from torch import Tensor, nn
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
+from bench_plugins.kernels.simd import aligned, empty_aligned
 from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import BLOCK, SpikeList, new_list, trimmed
+from bench_plugins.models.temporal.layers.spike_lists import (
+    BLOCK,
+    SpikeList,
+    new_list,
+    new_signal,
+    trimmed,
+)
 from bench_plugins.models.temporal.layers.synapses import as_table
 
 STEEPNESS = 5.0  # the authors' surrogate with α = 5 and c = 0.4, whose height c·α/2 is 1
@@ -83,9 +90,9 @@ class _Fused(torch.autograd.Function):
     def forward(ctx: Any, inputs: Tensor, recurrent: Tensor, constants: Tensor) -> Tensor:
         drive = as_array(inputs)
         # Row t + 1 holds v[t] and w[t], and row 0 the state of rest.
-        states = np.empty((2, len(drive) + 1, *drive.shape[1:]), np.float32)
+        states, _ = new_signal((2, len(drive) + 1, *drive.shape[1:]))
         states[:, 0] = 0
-        trains = np.empty_like(drive)
+        trains, _ = new_signal(drive.shape)
         ctx.listed = _forward(drive, as_table(recurrent), as_array(constants), *states, trains)
         ctx.save_for_backward(torch.from_numpy(states), recurrent, constants)
         return torch.from_numpy(trains)
@@ -96,8 +103,8 @@ class _Fused(torch.autograd.Function):
         (volts, adaptation), values = as_array(states), as_array(constants)
         arriving = as_array(of_spikes)
         feedback = FeedbackGradient(ctx.listed, recurrent, arriving.shape)
-        of_drive, of_constants = feedback.of_currents.numpy(), np.zeros_like(values)
-        fed_back, of_u, of_w = np.zeros((3, *arriving.shape[1:]), np.float32)
+        of_drive, of_constants = feedback.of_currents, np.zeros_like(values)
+        fed_back, of_u, of_w = aligned((3, *arriving.shape[1:]), np.float32)
         for step in reversed(range(len(arriving))):
             state = volts[step], volts[step + 1], adaptation[step]
             carried = fed_back, of_u, of_w, of_constants
@@ -105,7 +112,7 @@ class _Fused(torch.autograd.Function):
             if step > 0:
                 fed_back = feedback.step_back(step)
         of_constants[0] /= 1 - values[0]  # dv/dα = (u - v) / (1 - α), so no input need be kept
-        return feedback.of_currents, feedback.of_weights, torch.from_numpy(of_constants)
+        return torch.from_numpy(of_drive), feedback.of_weights, torch.from_numpy(of_constants)
 
 
 @kernel(inline="always")
@@ -133,7 +140,8 @@ def _forward(
     steps, samples, neurons = drive.shape
     one = np.float32(1)
     listed = new_list(steps * samples, neurons)
-    room = np.zeros(samples * neurons + BLOCK, np.float32)
+    room = empty_aligned(samples * neurons + BLOCK)
+    room[:] = 0
     fed_back = room[: samples * neurons].reshape(samples, neurons)
     for step in range(steps):
         for sample in range(samples):

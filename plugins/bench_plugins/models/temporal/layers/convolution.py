@@ -76,7 +76,7 @@ class _Fused(torch.autograd.Function):
         of_frames = np.zeros(frames.numel() + BLOCK, np.float32)
         tables = as_table(weight.permute(2, 0, 3, 1).flatten(2))
         _input_gradient(*arriving, tables, of_frames, tuple(frames.shape))
-        return torch.from_numpy(of_frames[: -BLOCK].reshape(frames.shape)), of_weight
+        return torch.from_numpy(of_frames[:-BLOCK].reshape(frames.shape)), of_weight
 
 
 @kernel(fastmath={"contract"})

@@ -1,19 +1,16 @@
 """The recurrent synapses inside a fused layer of neurons, forwards and backwards in time."""
 
-import math
-
-import numpy as np
 import torch
 from torch import Tensor
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
 from bench_plugins.models.temporal.layers.spike_lists import (
-    BLOCK,
     SpikeList,
     add_gradient,
     add_rows,
     fill_list,
+    new_signal,
 )
 from bench_plugins.models.temporal.layers.synapses import as_table, input_gradient
 
@@ -38,9 +35,8 @@ class FeedbackGradient:
     """
 
     def __init__(self, spikes: SpikeList, weights: Tensor, shape: tuple[int, ...]):
-        room = torch.from_numpy(np.empty(math.prod(shape) + BLOCK, np.float32))
-        self.of_currents = room[: -BLOCK].view(shape)
-        self._flat, self._steps = room.numpy(), self.of_currents.unbind()
+        self.of_currents, self._flat = new_signal(shape)
+        self._steps = torch.from_numpy(self.of_currents).unbind()
         self._spikes, self._samples = spikes, shape[1]
         self._table = as_table(torch.zeros_like(weights))
         self.of_weights = torch.from_numpy(self._table[:, : len(weights)])

@@ -18,9 +18,16 @@ from torch import Tensor, nn
 
 from bench_core.sdk import Array
 from bench_plugins.kernels.jit import kernel
+from bench_plugins.kernels.simd import aligned, empty_aligned
 from bench_plugins.models.temporal.layers.feedback import FeedbackGradient, feed_back
 from bench_plugins.models.temporal.layers.forms import as_array, can_fuse, spike
-from bench_plugins.models.temporal.layers.spike_lists import BLOCK, SpikeList, new_list, trimmed
+from bench_plugins.models.temporal.layers.spike_lists import (
+    BLOCK,
+    SpikeList,
+    new_list,
+    new_signal,
+    trimmed,
+)
 from bench_plugins.models.temporal.layers.synapses import as_table
 
 
@@ -79,7 +86,8 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, recurrent: Tensor | None, constants: Array) -> Tensor:
         drive = as_array(inputs).reshape(len(inputs), -1)
-        volts, trains = np.empty_like(drive), np.empty_like(drive)
+        volts, _ = new_signal(drive.shape)
+        trains, _ = new_signal(drive.shape)
         table = None if recurrent is None else as_table(recurrent)
         ctx.listed = _forward(drive, table, constants, volts, trains)
         ctx.constants = constants
@@ -89,24 +97,23 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_spikes: Tensor) -> tuple[Tensor, Tensor | None, None]:
         volts, recurrent = ctx.saved_tensors
-        feedback = None
-        if recurrent is not None:
+        if recurrent is None:
+            feedback = None
+            of_inputs, _ = new_signal(of_spikes.shape)
+        else:
             feedback = FeedbackGradient(ctx.listed, recurrent, of_spikes.shape)
-        of_inputs = (
-            torch.from_numpy(np.empty(of_spikes.shape, np.float32))
-            if feedback is None
-            else feedback.of_currents
-        )
-        of_drive = of_inputs.numpy().reshape(volts.shape)
+            of_inputs = feedback.of_currents
+        of_drive = of_inputs.reshape(volts.shape)
         potentials, arriving = as_array(volts), as_array(of_spikes).reshape(volts.shape)
-        fed_back, later, of_volts = np.zeros((3, volts.shape[1]), np.float32)
+        fed_back, later, of_volts = aligned((3, volts.shape[1]), np.float32)
         for step in reversed(range(len(volts))):
             now = potentials[step], arriving[step]
             _step_back(ctx.constants, *now, fed_back, later, of_volts, of_drive[step])
             later = of_drive[step]
             if feedback is not None and step > 0:
                 fed_back = feedback.step_back(step).ravel()
-        return of_inputs, None if feedback is None else feedback.of_weights, None
+        of_recurrent = None if feedback is None else feedback.of_weights
+        return torch.from_numpy(of_inputs), of_recurrent, None
 
 
 @kernel(fastmath={"contract"})
@@ -115,8 +122,9 @@ def _forward(
 ) -> SpikeList:
     """Fills `volts` and `spikes`. These arrays have a row for each step, with all samples in it."""
     steps, size = drive.shape
-    current = np.zeros(size + BLOCK, np.float32)
-    kept = np.zeros(size, np.float32)  # the potential after the reset
+    current = empty_aligned(size + BLOCK)
+    kept = empty_aligned(size)  # the potential after the reset
+    current[:] = kept[:] = 0
     listed = new_list(0, 0)
     if recurrent is not None:
         listed = new_list(drive.size // len(recurrent), len(recurrent))

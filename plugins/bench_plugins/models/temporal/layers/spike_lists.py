@@ -9,6 +9,7 @@ The rows of a table are filled with zeros up to whole blocks. So an output, or i
 up to one spare block after its end.
 """
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from bench_core.sdk import Array
 from bench_plugins.kernels import vectors
 from bench_plugins.kernels.jit import kernel
-from bench_plugins.kernels.simd import popcount, trailing_zeros
+from bench_plugins.kernels.simd import LINE, popcount, trailing_zeros
 
 # (starts, channels, counts): position p owns the entries starts[p]:starts[p + 1] of the other two.
 SpikeList: TypeAlias = tuple[Array, Array, Array]
@@ -25,7 +26,15 @@ BLOCK = 64  # Rows are added in blocks of this many values.
 GROUP = 8  # Entries are written in groups of this size.
 
 
-@kernel(fastmath={"contract"})
+def new_signal(shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """Returns an empty float32 array, and the same memory as a flat array with a spare block."""
+    size = math.prod(shape)
+    memory = np.empty(size + BLOCK + LINE // 4, np.float32)
+    first = -memory.ctypes.data % LINE // 4  # Blocks are fastest if they start on a cache line.
+    return memory[first : first + size].reshape(shape), memory[first : first + size + BLOCK]
+
+
+@kernel()
 def new_list(positions: int, channels: int) -> SpikeList:
     """Returns an empty list with room for an input of this size."""
     most = positions * channels + GROUP

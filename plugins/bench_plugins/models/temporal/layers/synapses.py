@@ -7,7 +7,6 @@ is dense, and is left to torch.
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +22,7 @@ from bench_plugins.models.temporal.layers.spike_lists import (
     add_rows,
     fill_list,
     new_list,
+    new_signal,
     trimmed,
 )
 
@@ -82,12 +82,11 @@ class _FromSpikeLists(torch.autograd.Function):
         delays, inputs, outputs = weights.shape
         if width != inputs:
             raise ValueError(f"These synapses have {inputs} inputs, not {width}.")
-        shape = (steps + delays - 1, samples, outputs)
-        room = torch.from_numpy(np.empty(math.prod(shape) + BLOCK, np.float32))
+        currents, flat = new_signal((steps + delays - 1, samples, outputs))
         at_rest = as_table(torch.zeros(outputs) if bias is None else bias)
-        ctx.listed = _spread(as_array(spikes), as_table(weights), at_rest, room.numpy(), outputs)
+        ctx.listed = _spread(as_array(spikes), as_table(weights), at_rest, flat, outputs)
         ctx.save_for_backward(weights)
-        return room[: -BLOCK].view(shape)
+        return torch.from_numpy(currents)
 
     @staticmethod
     def backward(ctx: Any, of_currents: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None]:
