@@ -4,14 +4,17 @@ All run on one core, with networks of the same size and LIF neurons. A step is t
 the backward pass and Adam's update. Our time depends on the firing rates, so each layer's bias is
 set to give the rate that is named. The lower rates are the means of trained hidden layers:
 those of `adlif` on Braille and `delays` on spoken digits, and the maps of `lif-conv` on N-MNIST.
+We and the peers all run with the settings of the memory allocator that a worker has.
 """
 
 import os
+import sys
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from bench_core.execute.process import KEEP_MEMORY
 from bench_plugins.models.temporal.layers.convolution import PooledConvolution
 from bench_plugins.models.temporal.layers.lif import Lif, Surrogate
 from bench_plugins.models.temporal.layers.normalization import Normalization
@@ -99,6 +102,8 @@ def compare_convolutional() -> None:
 
 
 def main() -> None:
+    if not KEEP_MEMORY.keys() <= os.environ.keys():  # glibc reads them only when a program starts.
+        os.execve(sys.executable, sys.orig_argv, os.environ | KEEP_MEMORY)
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # JAX has no limit on its threads
     torch.set_num_threads(1)
     torch.manual_seed(0)

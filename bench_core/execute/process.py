@@ -23,6 +23,8 @@ OUTPUT_KEPT = 20_000
 # A worker whose tasks are this quick gets several at once, so that it does not wait between them.
 QUICK_TASK_S, LARGEST_BATCH = 0.03, 64
 THREADED_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+# Without these, glibc frees a batch's memory and must request it again for the next batch.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 def environment_for(task: Task, gpu: str | None, scratch: Path) -> dict[str, str]:
@@ -31,8 +33,7 @@ def environment_for(task: Task, gpu: str | None, scratch: Path) -> dict[str, str
     threads = str(task.resources.threads)
     variables = {f"{library}_NUM_THREADS": threads for library in THREADED_LIBRARIES}
     variables |= {"VECLIB_MAXIMUM_THREADS": threads, "PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
-    # Without these, glibc frees a batch's memory and must request it again for the next batch.
-    variables |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+    variables |= KEEP_MEMORY
     # Compilers keep their caches inside ours, where they do not count as a model's inputs.
     for compiler in ("TORCHINDUCTOR", "TRITON", "CYTHON"):
         variables[f"{compiler}_CACHE_DIR"] = str(cache_dir() / "compiled" / compiler.lower())

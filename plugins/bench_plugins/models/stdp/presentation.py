@@ -106,9 +106,8 @@ def draw_input(rates_hz: Array, boost: float, steps: int, state: Array) -> Input
         active[width], active_hz[width] = i, rates_hz[i]
         width += rates_hz[i] > 0
         total_hz += rates_hz[i]
-    window_ms = (
-        boost * steps * STEP_MS
-    )  # a longer window, compressed into `steps`, raises the rates
+    # A longer window that is compressed into the same steps gives higher rates.
+    window_ms = boost * steps * STEP_MS
     room = room_for(total_hz, window_ms)
     times_ms, sources = np.empty(room, f32), np.empty(room, np.int32)
     count = draw_train(active_hz[:width], total_hz, window_ms, state, times_ms, sources)

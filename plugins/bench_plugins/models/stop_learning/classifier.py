@@ -60,7 +60,9 @@ class StopLearning:
     jump: Annotated[
         float, Gt(0), Le(1), "a: the hidden variable's step. 1 sets the synapse at once."
     ] = 1.0
-    epochs: Annotated[int, Ge(1), "The limit on passes. A pass without errors ends the fit."] = 60
+    epochs: Annotated[
+        int, Ge(1), "The limit on passes. A pass that learns nothing is the last."
+    ] = 60
     spike_threshold: Annotated[float, Gt(0), "V_θ, in efficacies of a potentiated synapse."] = 20.0
     seed: int = 0
 

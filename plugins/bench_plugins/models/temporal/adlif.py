@@ -46,7 +46,7 @@ class AdLif(LayeredClassifier):
     tau_out: Annotated[TimeConstant, "The read-out's time constant, in steps."] = 3.0
     q: Annotated[float, Ge(0), Le(1000), "The factor on both adaptation weights."] = 40.0
     readout: Readout = "mean"
-    scale_inputs: Annotated[bool, "Scale the first weights to the inputs' size."] = True
+    scale_inputs: Annotated[bool, "Divide the first weights by the inputs' size."] = True
 
     def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
         tau_u, tau_w = (self.min_tau_u, self.max_tau_u), (self.min_tau_w, self.max_tau_w)

@@ -15,8 +15,8 @@ from bench_core.sdk import Array, Costs, Data, Events, Features, Frames, Latenci
 from bench_plugins.models.temporal.layers.forms import plain_forms
 from bench_plugins.surrogate.trainer import Steps, TorchClassifier
 
-Hidden = Annotated[int, Ge(1), Le(4096), "Units in each hidden layer."]
-Layers = Annotated[int, Ge(1), Le(8), "Hidden layers."]
+Hidden = Annotated[int, Ge(1), Le(4096), "The number of units per hidden layer."]
+Layers = Annotated[int, Ge(1), Le(8), "The number of hidden layers."]
 DropoutShare = Annotated[float, Ge(0), Lt(1), "The share of hidden outputs that training drops."]
 Smoothing = Annotated[float, Ge(0), Lt(1), "The label smoothing of the cross-entropy."]
 TimeConstant = Annotated[float, Ge(0.1), Le(10_000)]
@@ -28,12 +28,13 @@ Readout = Annotated[
 
 MAX_GRADIENT_NORM = 1.5
 MEAN_SCALE = 10.0  # turns a mean potential into a logit
-SAMPLES_FOR_SCALE = 64
-SAMPLES_TO_MERGE = 8  # at a time, so that the counts of a whole batch never exist unmerged
+SAMPLES_FOR_SCALE = 64  # The size of the inputs is estimated from this many samples.
+# Inputs are merged for a few samples at a time, because a whole unmerged batch can be very large.
+SAMPLES_TO_MERGE = 8
 
 
 class Network(nn.Sequential):
-    """Named layers, which take spike counts as (steps, samples, inputs) and end in class scores."""
+    """A sequence of named layers, from spike counts as (steps, samples, inputs) to scores."""
 
     layout = "TNF"
 
@@ -97,7 +98,7 @@ class LayeredClassifier(TemporalClassifier):
     """A stack of hidden layers of one width, which treats its inputs as one flat row.
 
     `input_scale_` is the factor that would give the training counts a root mean square of 1. A
-    network may put it on its first weights, so that one recipe serves both sparse and dense data.
+    network may multiply its first weights by it, so that one recipe suits sparse and dense data.
     """
 
     layer_suffix: ClassVar[str] = ""  # marks the kind of hidden layer in `architecture`
@@ -132,7 +133,7 @@ class LayeredClassifier(TemporalClassifier):
         return "-".join([str(inputs), *layers, str(self.classes_)])
 
     def _merged(self, counts: Tensor) -> Tensor:
-        """Adds up each run of `merge` inputs. The last run may be shorter."""
+        """Adds up each group of `merge` neighbouring inputs. The last group may be smaller."""
         merged = counts[..., :: self.merge].clone()
         for first in range(1, min(self.merge, counts.shape[-1])):
             others = counts[..., first :: self.merge]

@@ -79,7 +79,7 @@ class Delays(LayeredClassifier):
             layer.clamp_parameters()
 
     def costs(self, data: Data) -> Costs:
-        """The counter sees a weight at every delay, of which each synapse has only one."""
+        """The counter sees one weight per delay, but a synapse has only one of them."""
         seen = super().costs(data)
         if seen.synapses is None or seen.zero_synapses is None or seen.dense_acs is None:
             return seen

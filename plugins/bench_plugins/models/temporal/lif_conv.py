@@ -43,16 +43,16 @@ class LifConv(TemporalClassifier):
     weight_decay: WeightDecay = 0.05
     maps: Annotated[int, Ge(1), Le(256), "The first layer's maps. Later ones have twice that."] = 32
     hidden: Annotated[int, Ge(1), Le(4096), "Neurons in the dense layer."] = 256
-    beta: Annotated[float, Ge(0), Le(1), "The share of potential that a step keeps."] = 0.5
+    beta: Annotated[float, Ge(0), Le(1), "The potential's decay factor per step."] = 0.5
     dropout: DropoutShare = 0.2
     shift: Annotated[float, Ge(0), Le(100), "A training copy's largest shift, in pixels."] = 1.5
-    distortion: Annotated[float, Ge(0), Le(1), "The spread of its stretch and shear."] = 0.06
+    distortion: Annotated[float, Ge(0), Le(1), "The spread of a copy's stretch and shear."] = 0.06
 
     def sample_shape(self, data: Data) -> tuple[int, ...]:
         if len(data.shape) != 3 or min(data.shape[1:]) < SMALLEST_INPUT:
             raise UnsupportedError(
-                f"lif-conv needs inputs laid out as (channels, height, width), at least "
-                f"{SMALLEST_INPUT} a side, but these are {data.shape}."
+                f"lif-conv needs inputs laid out as (channels, height, width), with sides of "
+                f"at least {SMALLEST_INPUT}, but these are {data.shape}."
             )
         return data.shape
 

@@ -18,13 +18,13 @@ from bench_plugins.models.temporal.layers.synapses import Synapses
 from bench_plugins.surrogate.responses import Response
 from bench_plugins.surrogate.trainer import Epochs, LearningRate, WeightDecay
 
-WEIGHT_SCALE = 0.2  # the initial weights' standard deviation, times the root of their inputs
+WEIGHT_SCALE = 0.2  # The initial weights have the standard deviation WEIGHT_SCALE / √inputs.
 
 
 class PeakNetwork(nn.Module):
     """A class's score is the highest potential that its output unit reaches.
 
-    After a call, `mean_counts` holds each hidden neuron's spikes for a sample, layer by layer.
+    After a call, `mean_counts` holds each hidden neuron's mean number of spikes per sample.
     """
 
     layout = "TNF"
@@ -71,8 +71,8 @@ class LifRnn(LayeredClassifier):
     tau_mem: Annotated[TimeConstant, "The potential's time constant, in steps."] = 10.0
     tau_syn: Annotated[TimeConstant, "The synaptic current's time constant, in steps."] = 5.0
     steepness: Annotated[float, Ge(0), "The steepness of the fast sigmoid surrogate."] = 100.0
-    spike_penalty: Annotated[float, Ge(0), "The weight of a sample's spike count."] = 5e-4
-    neuron_penalty: Annotated[float, Ge(0), "The weight of a neuron's squared mean count."] = 0.13
+    spike_penalty: Annotated[float, Ge(0), "The penalty on the spikes per sample."] = 5e-4
+    neuron_penalty: Annotated[float, Ge(0), "The penalty on a neuron's squared count."] = 0.13
 
     def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
         alpha, beta = math.exp(-1 / self.tau_syn), math.exp(-1 / self.tau_mem)

@@ -39,8 +39,8 @@ MAX_A, MAX_B = 1.0, 2.0
 class AdaptiveLif(nn.Module):
     """Maps inputs of (steps, samples, neurons) to spikes of that shape.
 
-    `tau_u` and `tau_w` are the ranges of the time constants, in steps. Each neuron learns its
-    place in them, from 0 to 1.
+    `tau_u` and `tau_w` are the ranges of the time constants, in steps. Each neuron learns
+    where its own constants lie in these ranges, as numbers from 0 to 1.
     """
 
     emits_spikes, time_axis = True, 0
@@ -100,18 +100,28 @@ class _Fused(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_spikes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         states, recurrent, constants = ctx.saved_tensors
-        (volts, adaptation), values = as_array(states), as_array(constants)
-        arriving = as_array(of_spikes)
+        volts, adaptation = as_array(states)
+        values, arriving = as_array(constants), as_array(of_spikes)
         feedback = FeedbackGradient(ctx.listed, recurrent, arriving.shape)
         of_drive, of_constants = feedback.of_currents, np.zeros_like(values)
         fed_back, of_u, of_w = aligned((3, *arriving.shape[1:]), np.float32)
         for step in reversed(range(len(arriving))):
-            state = volts[step], volts[step + 1], adaptation[step]
-            carried = fed_back, of_u, of_w, of_constants
-            _step_back(values, *state, arriving[step], *carried, of_drive[step])
+            _step_back(
+                values,
+                volts[step],
+                volts[step + 1],
+                adaptation[step],
+                arriving[step],
+                fed_back,
+                of_u,
+                of_w,
+                of_constants,
+                of_drive[step],
+            )
             if step > 0:
                 fed_back = feedback.step_back(step)
-        of_constants[0] /= 1 - values[0]  # dv/dα = (u - v) / (1 - α), so no input need be kept
+        # dv/dα equals (u - v) / (1 - α), which is why the inputs did not have to be kept.
+        of_constants[0] /= 1 - values[0]
         return torch.from_numpy(of_drive), feedback.of_weights, torch.from_numpy(of_constants)
 
 
@@ -122,7 +132,10 @@ def _after_reset(potential: np.float32) -> np.float32:
 
 @kernel(inline="always")
 def _slope(potential: np.float32) -> np.float32:
-    """The surrogate. numba has no vector form of exp, so this takes exp(x / 16) by its series."""
+    """Returns the surrogate gradient exp(-5·|potential - 1|).
+
+    numba cannot vectorise exp. So this sums the series of the 16th root, and squares it four times.
+    """
     one = np.float32(1)
     x = min(abs(potential - one), np.float32(8)) * np.float32(STEEPNESS / 16)
     series = np.float32(1 / 6) + x * (np.float32(1 / 24) + x * np.float32(1 / 120))
@@ -172,10 +185,7 @@ def _step_back(
     of_constants: Array,
     of_drive: Array,
 ) -> None:
-    """Fills `of_drive`, adds to `of_constants`, and moves `of_u` and `of_w` one step back.
-
-    `of_x` is the loss's gradient at x.
-    """
+    """Fills `of_drive`, adds to `of_constants`, and moves `of_u` and `of_w` one step back."""
     samples, neurons = volts.shape
     zero, one = np.float32(0), np.float32(1)
     of_alpha, of_beta = of_constants[0], of_constants[1]

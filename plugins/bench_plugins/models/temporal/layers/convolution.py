@@ -2,8 +2,8 @@
 
 The fused form takes one frame at a time, so that its unpooled currents never leave the cache. Each
 spike adds its filter to a canvas that is large enough for all of it. The convolution's result is
-the part of the canvas on which whole filters fit. Pooling passes a gradient to one current in
-four, so the input's gradient is computed from a list too.
+the part of the canvas on which whole filters fit. Pooling passes a gradient to only one current in
+four, so the input's gradient is also computed from a list.
 """
 
 import math
@@ -81,14 +81,14 @@ class _Fused(torch.autograd.Function):
 
 @kernel(fastmath={"contract"})
 def _new_canvas(height: int, width: int, maps: int) -> tuple[Array, Array]:
-    """Zeros as a flat array with a spare block, and the same as (height, width, maps)."""
+    """Returns flat zeros with a spare block, and the same memory as (height, width, maps)."""
     flat = np.zeros(height * width * maps + BLOCK, np.float32)
     return flat, flat[: height * width * maps].reshape(height, width, maps)
 
 
 @kernel(fastmath={"contract"})
 def _pool(canvas: Array, margin: int, pooled: Array, winners: Array) -> None:
-    """Keeps the largest of each 2 × 2 and its place, from 0 to 3. A tie goes to the first."""
+    """Keeps the largest of each 2 × 2 currents, and its index from 0 to 3. The first wins a tie."""
     for y in range(pooled.shape[0]):
         for x in range(pooled.shape[1]):
             top, left = margin + 2 * y, margin + 2 * x

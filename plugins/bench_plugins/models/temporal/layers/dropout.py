@@ -1,4 +1,4 @@
-"""Dropout whose mask is a hash of each value's place, so that it is cheap and is never stored.
+"""Dropout whose mask is a hash of each value's index, so that it is cheap and is never stored.
 
 On a CPU, torch's own dropout takes longer than the fused neurons before it.
 """

@@ -31,7 +31,8 @@ class FeedbackGradient:
     """Takes gradients back through the recurrent synapses, one step at a time.
 
     The layer writes the gradient of a step's input currents into ``of_currents[step]``, and then
-    calls `step_back`. After the first step, `of_weights` is complete.
+    calls `step_back`. It does so from the last step down to step 1, after which `of_weights` is
+    complete.
     """
 
     def __init__(self, spikes: SpikeList, weights: Tensor, shape: tuple[int, ...]):
@@ -41,7 +42,8 @@ class FeedbackGradient:
         self._table = as_table(torch.zeros_like(weights))
         self.of_weights = torch.from_numpy(self._table[:, : len(weights)])
         self._weights = weights.detach()
-        if torch.backends.mkldnn.is_available():  # Otherwise oneDNN reorders them in every step.
+        if torch.backends.mkldnn.is_available():
+            # oneDNN has its own layout of weights. We convert them once, and not in every step.
             self._weights = torch.ops.mkldnn._reorder_linear_weight(self._weights, self._samples)
 
     def step_back(self, step: int) -> Array:
@@ -60,6 +62,7 @@ def _add_weight_gradient(
     of_currents: Array,
     table: Array,
 ) -> None:
+    """The spike list comes as three arrays, because numba takes longer to unpack a tuple."""
     neurons = len(table)
     first, start = (step - 1) * samples, step * samples * neurons
     add_gradient((starts, channels, counts), first, samples, table, of_currents, start, neurons)

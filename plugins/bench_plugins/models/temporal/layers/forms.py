@@ -14,7 +14,7 @@ _plain_only = ContextVar("plain_only", default=False)
 
 @contextmanager
 def plain_forms() -> Iterator[None]:
-    """Makes every layer compute with torch's own operators meanwhile, as it does on a GPU."""
+    """Inside this context, every layer uses torch's own operators, as it does on a GPU."""
     token = _plain_only.set(True)
     try:
         yield
@@ -23,7 +23,7 @@ def plain_forms() -> Iterator[None]:
 
 
 def can_fuse(inputs: Tensor) -> bool:
-    """Whether the numba kernels serve this input."""
+    """Whether the numba kernels can take this input."""
     return inputs.is_cpu and inputs.dtype == torch.float32 and not _plain_only.get()
 
 
@@ -33,6 +33,6 @@ def as_array(tensor: Tensor) -> Array:
 
 
 def spike(excess: Tensor, slope: Tensor) -> Tensor:
-    """1 where `excess` is above 0, and else 0. Gradients pass as if its derivative were `slope`."""
+    """Returns 1 where `excess` is above 0, and 0 elsewhere, with `slope` as the derivative."""
     fired = (excess > 0).to(excess.dtype)
     return fired + (excess - excess.detach()) * slope.detach()

@@ -25,7 +25,7 @@ class LeakyIntegrator(nn.Module):
 
 
 def leaky_sum(inputs: Tensor, decay: float) -> Tensor:
-    """Y for an X of (steps, ...), starting from 0."""
+    """Returns Y for an X of (steps, ...), starting from 0."""
     if can_fuse(inputs):
         return _Fused.apply(inputs, decay)
     sums = [inputs[0]]

@@ -32,7 +32,7 @@ from bench_plugins.models.temporal.layers.synapses import as_table
 
 
 class Surrogate(NamedTuple):
-    """Stands in for dS/dU: height / (1 + linear·|x| + square·x²), where x = U - 1."""
+    """Replaces dS/dU: height / (1 + linear·|x| + square·x²), with x = U - 1."""
 
     height: float
     linear: float
@@ -52,7 +52,7 @@ class Surrogate(NamedTuple):
 class Lif(nn.Module):
     """A layer of these neurons. It maps inputs of (steps, samples, ...) to spikes of that shape.
 
-    `recurrent` is the matrix V, as (from, to). A layer that has it takes flat samples.
+    `recurrent` is the matrix V, as (from, to). With it, the inputs must have exactly three axes.
     """
 
     emits_spikes, time_axis = True, 0
@@ -120,7 +120,10 @@ class _Fused(torch.autograd.Function):
 def _forward(
     drive: Array, recurrent: Array | None, constants: Array, volts: Array, spikes: Array
 ) -> SpikeList:
-    """Fills `volts` and `spikes`. These arrays have a row for each step, with all samples in it."""
+    """Fills `volts` and `spikes`, which have one row per step, with all samples in it.
+
+    Returns the list of the spikes that were fed back. It is empty without recurrent synapses.
+    """
     steps, size = drive.shape
     current = empty_aligned(size + BLOCK)
     kept = empty_aligned(size)  # the potential after the reset
@@ -160,7 +163,7 @@ def _step_back(
     of_volts: Array,
     of_drive: Array,
 ) -> None:
-    """Fills `of_drive`, and moves `of_volts` one step back. `of_x` is the loss's gradient at x."""
+    """Fills `of_drive`, and moves `of_volts` one step back in time."""
     alpha, beta = constants[0], constants[1]
     height, linear, square = constants[2], constants[3], constants[4]
     one = np.float32(1)

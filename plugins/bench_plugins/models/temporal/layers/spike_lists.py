@@ -1,9 +1,10 @@
 """Kernels that add up weights for the inputs that fired, and skip the silent ones.
 
-An input is a row of positions, each with some channels. A spike on channel c at position p adds
-row c of a weight table to the output, starting at ``p * stride``. If the table's rows are as long
-as the stride, that is a fully connected layer applied at each position. Longer rows reach into the
-next positions, which makes a convolution.
+An input is a sequence of positions, each with the same number of channels. A position is one pixel
+of a frame, or one step of one sample. A spike on channel c at position p adds row c of a weight
+table to the output, starting at ``p * stride``. If the table's rows are as long as the stride, that
+is a fully connected layer applied at each position. Longer rows reach into the next positions,
+which makes a convolution.
 
 The rows of a table are filled with zeros up to whole blocks. So an output, or its gradient, needs
 up to one spare block after its end.
@@ -89,7 +90,10 @@ def _nonzero(values: Array, start: int, length: int) -> np.uint64:
 def add_rows(
     spikes: SpikeList, first: int, positions: int, table: Array, out: Array, start: int, stride: int
 ) -> None:
-    """Adds the table's rows to `out` for some positions, of which `first` writes at `start`."""
+    """Adds the table's rows to `out` for `positions` positions, beginning with `first`.
+
+    The rows of the first position are added at ``out[start]``, and each later one `stride` further.
+    """
     starts, channels, counts = spikes
     length = table.shape[1]
     for position in range(positions):

@@ -60,7 +60,7 @@ def delayed_currents(spikes: Tensor, weights: Tensor) -> Tensor:
 
 
 def as_table(weights: Tensor) -> Array:
-    """A copy for the kernels, whose rows are filled up to whole blocks."""
+    """Returns a copy for the kernels, in which zeros extend each row to whole blocks."""
     *rows, length = weights.shape
     table = aligned((*rows, padded(length, BLOCK)), "float32")
     table[..., :length] = weights.detach().numpy()
@@ -146,15 +146,15 @@ def _gather(
     tables: Array,
     of_bias: Array | None,
 ) -> None:
+    """Adds the weights' gradient to `tables`, and the gradient of the bias to `of_bias`."""
     steps, samples, outputs = shape
     for step in range(steps):
+        first = step * samples
         for delay in range(len(tables)):
             start = (step + delay) * samples * outputs
-            add_gradient(
-                spikes, step * samples, samples, tables[delay], of_currents, start, outputs
-            )
+            add_gradient(spikes, first, samples, tables[delay], of_currents, start, outputs)
         if of_bias is not None:
-            for position in range(step * samples, (step + 1) * samples):
+            for position in range(first, first + samples):
                 row = of_currents[position * outputs : (position + 1) * outputs]
                 for i in range(outputs):
                     of_bias[i] += row[i]
