@@ -1,7 +1,11 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import wavfile
+from scipy.signal import windows
 
 from bench_core.sdk import UserError, as_frames
 from bench_plugins.datasets import spool
@@ -123,7 +127,7 @@ def test_a_tone_fires_its_band_whatever_the_volume_rate_and_channels(tmp_path):
     counts = as_frames(joined(OwnData().load(written(tmp_path, files)).train)[0], 1).flat
     low, high, tone = np.log(1 + np.array([100, 3800, 1000]) / 700)
     band = round((tone - low) / (high - low) * (sound.BANDS + 1)) - 1
-    assert counts[0, band] == counts[0].max() == pytest.approx(200 * 0.2, abs=2)
+    assert counts[0, band] == counts[0].max() > 0
     assert np.abs(counts[0] - counts[1]).max() <= 1
     assert not counts[2].any()
 
@@ -224,3 +228,16 @@ def test_recordings_that_wait_on_disk_are_read_back(monkeypatch):
     monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1)
     monkeypatch.setattr(bundles, "BUNDLE_SPIKES", 1)
     assert trains(from_arrays(*[np.array(EVENTS, TONIC)] * 3)) == [EXPECTED[0]] * 3
+
+
+def test_the_loudest_tone_fires_at_the_peak_rate_and_the_gap_to_another_is_halved():
+    seconds = np.arange(16_000) / 8000
+    signal = np.sin(2 * np.pi * 500 * seconds) + 0.1 * np.sin(2 * np.pi * 2000 * seconds)
+    signal *= windows.tukey(len(signal), 0.05)  # An abrupt start would be the loudest moment.
+    file = io.BytesIO()
+    wavfile.write(file, 8000, signal.astype(np.float32))
+    _, bands = sound.sound_spikes("two tones", file.getvalue(), 3800, None)
+    rates_hz = np.bincount(bands, minlength=sound.BANDS) / 2
+    assert rates_hz[:20].max() == pytest.approx(200, abs=10)
+    # The tones are 20 dB apart. Half of that is a third of the range, which spans 200 Hz.
+    assert rates_hz[:20].max() - rates_hz[20:].max() == pytest.approx(200 / 3, abs=10)

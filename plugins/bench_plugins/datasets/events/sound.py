@@ -1,7 +1,7 @@
 """Turns WAV files into spikes: a mel filter bank that drives integrate-and-fire neurons.
 
-Each band has one neuron. Its rate follows the band's level in decibels, measured from the loudest
-moment of the recording, so the volume of a recording does not change its spikes.
+Each band has one neuron, whose rate follows the band's level in decibels. Levels are measured from
+the loudest moment of the recording, so the volume of a recording does not change its spikes.
 """
 
 import io
@@ -15,14 +15,17 @@ from bench_core.sdk import Array, UserError
 BANDS = 40
 LOWEST_HZ, HIGHEST_HZ = 100.0, 8000.0
 FRAME_MS, STEP_MS = 25.0, 5.0
-RANGE_DB = 50.0  # A band that is this far below the loudest one is silent.
+FLOOR_DB = -70.0  # Lower levels are only rounding noise, and count as this level.
+BAND_GAIN = 0.5  # The share of its mean level by which each band is evened out.
+STEP_GAIN = 0.3  # The share by which a quiet step is raised towards the loudest step.
+RANGE_DB = 30.0  # A band that is then this far below the loudest one is silent.
 PEAK_RATE_HZ = 200.0  # This is one spike in each step, which is the most that `_fire` allows.
 MIN_SAMPLE_RATE_HZ = 1000
 MAX_DURATION_S = 60
 
 
 def read_wav(source: object, content: bytes) -> tuple[int, Array]:
-    """Gives the sample rate in Hz and the signal, which is the mean of all channels."""
+    """Returns the sample rate in Hz and the signal, which is the mean of all channels."""
     from scipy.io import wavfile  # It is slow to import.
 
     try:
@@ -49,7 +52,7 @@ def top_frequency(rate_hz: int) -> float:
 def sound_spikes(
     source: object, content: bytes, top_hz: float, window_ms: float | None
 ) -> tuple[Array, Array]:
-    """Gives the times in ms and the bands of the spikes of a WAV file, up to `window_ms`."""
+    """Returns the times in ms and the bands of the spikes of a WAV file, up to `window_ms`."""
     rate_hz, signal = read_wav(source, content)
     if window_ms is not None:
         signal = signal[: round(window_ms * rate_hz / 1000)]
@@ -61,12 +64,24 @@ def sound_spikes(
     if len(signal) == 0 or np.ptp(signal) == 0:
         return np.empty(0), np.empty(0, int)
     power = _band_power(signal - signal.mean(), rate_hz, top_hz)
-    level_db = 10 * np.log10(np.maximum(power / power.max(), 10 ** (-RANGE_DB / 10)))
-    return _fire(PEAK_RATE_HZ * (1 + level_db / RANGE_DB))
+    level_db = 10 * np.log10(np.maximum(power / power.max(), 10 ** (FLOOR_DB / 10)))
+    rates_hz = PEAK_RATE_HZ * (1 + _with_gain_control(level_db) / RANGE_DB)
+    return _fire(np.maximum(rates_hz, 0))
+
+
+def _with_gain_control(level_db: Array) -> Array:
+    """Evens out levels of (steps, bands), and returns them with a maximum of 0 dB.
+
+    A voice or a microphone makes some bands louder throughout a recording, and this removes a part
+    of that difference. It also raises quiet sounds, such as consonants.
+    """
+    level_db = level_db - BAND_GAIN * level_db.mean(axis=0)
+    level_db -= level_db.max()
+    return level_db - STEP_GAIN * level_db.max(axis=1, keepdims=True)
 
 
 def _band_power(signal: Array, rate_hz: int, top_hz: float) -> Array:
-    """The power in each step and band."""
+    """Returns the power in each step and band."""
     length = round(FRAME_MS * rate_hz / 1000)
     middles = np.arange(0, len(signal), STEP_MS * rate_hz / 1000).astype(np.intp)
     padded = np.pad(signal, (length // 2, length))

@@ -43,10 +43,10 @@ class Delays(LayeredClassifier):
     epochs: Epochs = 50
     learning_rate: LearningRate = 0.02
     weight_decay: WeightDecay = 0.15
-    dropout: DropoutShare = 0.2
-    max_delay: Annotated[int, Ge(1), Le(100), "The longest delay, in steps."] = 6
+    dropout: DropoutShare = 0.4
+    max_delay: Annotated[int, Ge(1), Le(100), "The longest delay, in steps."] = 8
     delay_rate: Annotated[float, Gt(0), "The peak learning rate of the delays."] = 0.2
-    tau: Annotated[float, Gt(1), Le(10_000), "The potential's time constant, in steps."] = 5.0
+    tau: Annotated[float, Gt(1), Le(10_000), "The potential's time constant, in steps."] = 1.2
     readout: Readout = "mean"
 
     def build(self, image_shape: tuple[int, ...], classes: int) -> nn.Module:
