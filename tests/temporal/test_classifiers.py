@@ -69,9 +69,9 @@ def test_sizes(fitted, kind, architecture, synapses, others, neurons):
 
 def test_a_spike_costs_one_operation_for_each_synapse_whatever_the_delays(fitted):
     costs = fitted[Delays].costs(sweeps(2, 3)[0])
-    # Each layer of synapses adds three steps, for the spikes that are still on their way.
-    first = costs.firing_rates["hidden1"] * HIDDEN * (STEPS + 3)
-    second = costs.firing_rates["hidden2"] * HIDDEN * (STEPS + 6)
+    # Each layer of synapses adds four steps, for the spikes that are still on their way.
+    first = costs.firing_rates["hidden1"] * HIDDEN * (STEPS + 4)
+    second = costs.firing_rates["hidden2"] * HIDDEN * (STEPS + 8)
     assert costs.acs == pytest.approx(INPUTS * HIDDEN + first * HIDDEN + second * 2)
     assert costs.dense_acs == STEPS * 6 * 32 + (STEPS + 3) * 32 * 32 + (STEPS + 6) * 32 * 2
     assert costs.macs == 0
@@ -79,7 +79,7 @@ def test_a_spike_costs_one_operation_for_each_synapse_whatever_the_delays(fitted
 
 def test_learned_parameters_stay_in_their_ranges(fitted):
     state = fitted[AdLif].state_ | fitted[Delays].state_
-    tops = {"hidden1.a": 1, "hidden1.b": 2, "hidden2.place_u": 1, "synapses2.delay": 6}
+    tops = {"hidden1.a": 1, "hidden1.b": 2, "hidden2.place_u": 1, "synapses2.delay": 8}
     for name, top in tops.items():
         assert 0 <= state[name].min() < state[name].max() <= top
 
