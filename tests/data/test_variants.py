@@ -1,3 +1,4 @@
+import zlib
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,11 @@ def test_any_shape_stays_in_range_and_follows_the_seed(variant, shape):
     assert ((first >= 0) & (first <= 1)).all()
     assert np.array_equal(first, again)
     assert first.size < 4 or not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(("variant", "checksum"), [(bg, 307483241), (bg_rand, 3353103279)])
+def test_no_library_has_changed_the_backgrounds_of_the_reference_results(variant, checksum):
+    assert zlib.crc32(variant(BLACK, rng(0)).values.tobytes()) == checksum
 
 
 @pytest.mark.parametrize("variant", [bg, bg_rand])

@@ -25,7 +25,7 @@ PHOTOGRAPHS = (
 )
 MIN_VARIANCE = 0.01  # Patches with less variance are not used.
 # The weight of the histogram-equalised photograph. It sets the difficulty: see docs/data.md.
-EQUALISED = 0.8
+EQUALISED_PERCENT = 80
 
 
 def patches(count: int, height: int, width: int, rng: np.random.Generator) -> Array:
@@ -58,9 +58,11 @@ def _photograph(name: str, height: int, width: int) -> Array:
     """Loads a photograph in grey, partly equalised and at least twice the size of a patch."""
     with Image.open(packaged(name)) as file:
         grey = file.convert("L")
-    grey = Image.blend(grey, ImageOps.equalize(grey), EQUALISED)
+    # Image.blend rounds differently since Pillow 13, which would change the data set.
+    plain, equalised = np.asarray(grey, int), np.asarray(ImageOps.equalize(grey), int)
+    blended = ((100 - EQUALISED_PERCENT) * plain + EQUALISED_PERCENT * equalised) // 100
     size = max(grey.width, 2 * width), max(grey.height, 2 * height)
-    return np.asarray(grey.resize(size)) / 255
+    return np.asarray(Image.fromarray(blended.astype(np.uint8)).resize(size)) / 255
 
 
 def _means(pixels: Array, height: int, width: int) -> Array:
