@@ -18,7 +18,7 @@ from tools import reference_pages, reference_results
 ROOT = Path(__file__).parents[2]
 STORED = Path(__file__).parent / "stored"
 # Cells that need no download, and whose models round alike on every processor.
-RECOMPUTED = [("timing", "tempotron", 4000)]
+RECOMPUTED = [("timing", "tempotron", 4000), ("dendritic-alpha", "nl-cell", 500)]
 LAYERS = [
     *("errors", "folders", "files", "cache", "hooks", "sdk", "identity", "registry", "data"),
     *("model", "suite", "store"),
