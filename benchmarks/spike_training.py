@@ -21,12 +21,14 @@ from bench_plugins.models.temporal.layers.normalization import Normalization
 from bench_plugins.models.temporal.layers.synapses import Synapses
 from benchmarks import spiking_frameworks as peers
 from benchmarks.spiking_frameworks import BETA, Step, training_step
-from benchmarks.timing import compare, seconds
+from benchmarks.timing import compare, in_turns
 
 WIDTHS, STEPS, BATCH = (140, 256, 256, 20), 100, 128
 MAPS, SIDE, FRAMES, FRAME_BATCH, CLASSES = (2, 32, 64), 34, 10, 32, 10
 # The share of inputs or neurons that fire in a step.
 INPUT_RATE, DENSE_RATE, CONVOLUTION_RATE, BUSY_RATE = 0.15, 0.06, 0.12, 0.3
+TARGETS = {DENSE_RATE: 3, CONVOLUTION_RATE: 2, BUSY_RATE: 1}
+ROUNDS = 10
 SURROGATE = Surrogate.arctangent(2)
 
 
@@ -69,24 +71,24 @@ def our_convolutional(frames: Tensor, labels: Tensor) -> Step:
     return training_step(network, frames, labels)
 
 
-def fastest(what: str, steps: dict[str, Step]) -> tuple[str, float]:
-    """Prints every peer's time, and gives the best."""
-    times = {name: seconds(step, repeats=5) for name, step in steps.items()}
-    print(f"{what}:", ", ".join(f"{name} {1000 * time:.0f} ms" for name, time in times.items()))
-    return min(times.items(), key=lambda entry: entry[1])
+def race(what: str, ours: dict[float, Step], theirs: dict[str, Step]) -> None:
+    """Prints every peer's time, and compares our time at each firing rate with the best."""
+    times = in_turns(theirs | {f"{rate:.0%}": step for rate, step in ours.items()}, ROUNDS)
+    print(f"{what}:", ", ".join(f"{name} {1000 * times[name]:.0f} ms" for name in theirs))
+    peer = min(theirs, key=times.__getitem__)
+    for rate in ours:
+        title = f"{what} training step, {rate:.0%} firing"
+        compare(title, times[f"{rate:.0%}"], peer, times[peer], TARGETS[rate])
 
 
 def compare_dense(recurrent: bool) -> None:
-    what = "Recurrent" if recurrent else "Feed-forward"
     spikes = random_spikes(INPUT_RATE, STEPS, BATCH, WIDTHS[0])
     labels = torch.randint(WIDTHS[-1], (BATCH,))
     steps = {"Spyx": peers.spyx_dense(WIDTHS, recurrent, spikes, labels)}
     for name, neurons in peers.TORCH_PEERS.items():
         steps[name] = training_step(peers.dense_network(neurons, WIDTHS, recurrent), spikes, labels)
-    peer, peer_s = fastest(what, steps)
-    for rate, target in ((DENSE_RATE, 3), (BUSY_RATE, 1)):
-        ours_s = seconds(our_dense(recurrent, rate, labels), repeats=5)
-        compare(f"{what} training step, {rate:.0%} firing", ours_s, peer, peer_s, target)
+    ours = {rate: our_dense(recurrent, rate, labels) for rate in (DENSE_RATE, BUSY_RATE)}
+    race("Recurrent" if recurrent else "Feed-forward", ours, steps)
 
 
 def compare_convolutional() -> None:
@@ -96,9 +98,7 @@ def compare_convolutional() -> None:
     for name, neurons in peers.TORCH_PEERS.items():
         network = peers.convolutional_network(neurons, MAPS, CLASSES)
         steps[name] = training_step(network, frames.permute(0, 1, 4, 2, 3), labels)
-    peer, peer_s = fastest("Convolutional", steps)
-    ours_s = seconds(our_convolutional(frames, labels), repeats=5)
-    compare(f"Convolutional training step, {CONVOLUTION_RATE:.0%} firing", ours_s, peer, peer_s, 2)
+    race("Convolutional", {CONVOLUTION_RATE: our_convolutional(frames, labels)}, steps)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Timing and printing that the benchmarks share."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -14,6 +15,17 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) 
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turns(works: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The best wall time of each call. They take turns, so a slow minute affects them all."""
+    for work in works.values():
+        work()
+    best = dict.fromkeys(works, math.inf)
+    for _ in range(rounds):
+        for name, work in works.items():
+            best[name] = min(best[name], seconds(work, repeats=2, warm_up=False))
+    return best
 
 
 def compare(what: str, ours_s: float, peer: str, peer_s: float, target: float) -> None:
