@@ -2,7 +2,8 @@
 
 Both sides have the same initial weights, batches, loss, optimiser and schedule, and must end with
 the same weights. Our time includes all that a fit does in a run: it builds and tries the module,
-reads batches, reports progress and saves checkpoints. Times are CPU seconds, the best of several.
+reads batches, reports progress and saves checkpoints. Times are CPU seconds. The sides take turns,
+and the median of their ratios counts, because a shared machine varies by more than they differ.
 """
 
 import tempfile
@@ -19,7 +20,7 @@ from bench_core.sdk.reporting import Listener, listening
 from bench_plugins.surrogate.bare import wrap
 from benchmarks.digits import digits
 
-STEPS, BATCH, REPEATS, TARGET = 10, 64, 7, 1.05
+STEPS, BATCH, REPEATS, TARGET = 10, 64, 15, 1.05
 
 
 class Dense(nn.Module):
@@ -71,16 +72,18 @@ def through_trainer(kind: type[nn.Module], images: Images, labels: Array, epochs
 def main() -> None:
     images, labels = digits(3200)
     for kind, epochs in ((Dense, 5), (Convolutional, 2)):
-        best, weights = {through_trainer: np.inf, bare_loop: np.inf}, []
-        for side in [*best] * REPEATS:
+        times, weights = [], []
+        for side in [through_trainer, bare_loop] * REPEATS:
             start = time.process_time()
             weights.append(side(kind, images, labels, epochs))
-            best[side] = min(best[side], time.process_time() - start)
-        ours, bare = best.values()
+            times.append(time.process_time() - start)
+        ours, bare = np.array(times[::2]), np.array(times[1::2])
+        low, ratio, high = np.percentile(ours / bare, [25, 50, 75])
         print(
-            f"{kind.__name__}, {epochs * len(images) // BATCH} updates: ours {ours:.2f} s, "
-            f"bare loop {bare:.2f} s, ratio {ours / bare:.3f} (target {TARGET}, "
-            f"{'met' if ours / bare <= TARGET else 'MISSED'}); "
+            f"{kind.__name__}, {epochs * len(images) // BATCH} updates: "
+            f"ours {np.median(ours):.2f} s, bare loop {np.median(bare):.2f} s, "
+            f"ratio {ratio:.3f} (quartiles {low:.2f} and {high:.2f}; target {TARGET}, "
+            f"{'met' if ratio <= TARGET else 'MISSED'}); "
             f"same weights: {np.array_equal(*weights[:2])}"
         )
 
