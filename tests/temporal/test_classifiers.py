@@ -73,7 +73,7 @@ def test_a_spike_costs_one_operation_for_each_synapse_whatever_the_delays(fitted
     first = costs.firing_rates["hidden1"] * HIDDEN * (STEPS + 4)
     second = costs.firing_rates["hidden2"] * HIDDEN * (STEPS + 8)
     assert costs.acs == pytest.approx(INPUTS * HIDDEN + first * HIDDEN + second * 2)
-    assert costs.dense_acs == STEPS * 6 * 32 + (STEPS + 3) * 32 * 32 + (STEPS + 6) * 32 * 2
+    assert costs.dense_acs == STEPS * 6 * 32 + (STEPS + 4) * 32 * 32 + (STEPS + 8) * 32 * 2
     assert costs.macs == 0
 
 
