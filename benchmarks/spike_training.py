@@ -27,6 +27,7 @@ WIDTHS, STEPS, BATCH = (140, 256, 256, 20), 100, 128
 MAPS, SIDE, FRAMES, FRAME_BATCH, CLASSES = (2, 32, 64), 34, 10, 32, 10
 # The share of inputs or neurons that fire in a step.
 INPUT_RATE, DENSE_RATE, CONVOLUTION_RATE, BUSY_RATE = 0.15, 0.06, 0.12, 0.3
+# How many times as fast as the fastest peer we aim to be, at each of our firing rates.
 TARGETS = {DENSE_RATE: 3, CONVOLUTION_RATE: 2, BUSY_RATE: 1}
 ROUNDS = 10
 SURROGATE = Surrogate.arctangent(2)
@@ -75,7 +76,7 @@ def race(what: str, ours: dict[float, Step], theirs: dict[str, Step]) -> None:
     """Prints every peer's time, and compares our time at each firing rate with the best."""
     times = in_turns(theirs | {f"{rate:.0%}": step for rate, step in ours.items()}, ROUNDS)
     print(f"{what}:", ", ".join(f"{name} {1000 * times[name]:.0f} ms" for name in theirs))
-    peer = min(theirs, key=times.__getitem__)
+    peer = min(theirs, key=lambda name: times[name])
     for rate in ours:
         title = f"{what} training step, {rate:.0%} firing"
         compare(title, times[f"{rate:.0%}"], peer, times[peer], TARGETS[rate])
